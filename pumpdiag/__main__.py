@@ -1,0 +1,3 @@
+from pumpdiag.cli.main import main
+
+raise SystemExit(main())

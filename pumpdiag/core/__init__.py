@@ -1,0 +1,1 @@
+"""Errors, atomic writes, content hashes and typed settings. Light imports only."""

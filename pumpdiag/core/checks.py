@@ -1,0 +1,42 @@
+"""Checks of values against their annotations, with errors that name the key."""
+
+from functools import cache
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from pumpdiag.core.errors import PumpdiagError, suggest
+
+
+def explain(error: ValidationError, prefix: str = "") -> str:
+    """The first problem in `error`, as one line."""
+    problem = error.errors()[0]
+    # Locations also name the members of a union that were tried, as in 'list[int]'.
+    names = [part for part in problem["loc"] if isinstance(part, str) and part.isidentifier()]
+    key = ".".join(filter(None, [prefix, *(name for name in names if name not in ("str", "int", "float"))]))
+    if problem["type"] == "extra_forbidden":
+        return f"Unknown key '{key}'. Remove it; --cfg job shows the keys."
+    if problem["type"] == "missing":
+        return f"{key} is not set."
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}".removeprefix(": ")
+    if problem["type"] == "literal_error":
+        choices = problem["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        return f"{key} cannot be {problem['input']!r}. {suggest(problem['input'], choices)}"
+    return f"{key}: {problem['msg'].replace('Input', 'the value')}, got {problem['input']!r}."
+
+
+@cache
+def _adapters(constructor: Any) -> dict[str, TypeAdapter]:
+    hints = get_type_hints(constructor, include_extras=True)
+    return {name: TypeAdapter(hint) for name, hint in hints.items() if name != "return"}
+
+
+def check_parameters(estimator: Any) -> None:
+    """Hold an estimator's parameters to the annotations of its constructor."""
+    for name, adapter in _adapters(type(estimator).__init__).items():
+        value = getattr(estimator, name)
+        try:
+            adapter.validate_python(value.item() if hasattr(value, "item") else value, strict=True)
+        except ValidationError as error:
+            raise PumpdiagError(explain(error, name)) from None

@@ -1,0 +1,5 @@
+"""Arrays in, arrays out."""
+
+from pumpdiag.dsp.decomposition import Decomposition, vmd
+
+__all__ = ["Decomposition", "vmd"]

@@ -1,0 +1,197 @@
+"""Variational mode decomposition (Dragomiretskiy and Zosso, 2014).
+
+The spectrum of the mirrored signal is its DCT-II up to a fixed phase, and every update multiplies by real
+numbers. So the iteration runs on N real coefficients, for odd and even N alike.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.dsp.memory import aligned_zeros
+from pumpdiag.jobs.threads import thread_map
+
+MAX_ITERATIONS = 500
+_CHUNK_SAMPLES = 40_000
+_PADDING = 32  # Rows are whole vectors long, so the compiled loop has no scalar tail.
+_BLOCK = 4096  # Sums are carried in double precision from one block to the next.
+_SINGLE_PRECISION_LIMIT = 1e-11  # The least relative squared change that float32 resolves well.
+
+# Full fastmath would trade the division for a slower reciprocal and Newton step.
+_kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    modes: np.ndarray  # (..., modes, samples), from low to high frequency
+    center_frequencies: np.ndarray  # (..., modes), in cycles per sample
+    converged: np.ndarray  # (...), False where the iteration limit ended the search
+
+
+@_kernel
+def _filter(
+    mode: np.ndarray, before: np.ndarray, residual: np.ndarray, lines: np.ndarray,
+    centre: float, width: float, measure: bool,
+) -> Any:  # fmt: skip
+    """Wiener-filter one mode in place. Gives its power, its moment about `centre` and its squared change."""
+    real = mode.dtype.type
+    slope = real(1 / width)
+    shift = real(centre * slope)
+    power = moment = change = real(0)
+    for i in range(len(mode)):
+        distance = lines[i] * slope - shift
+        old = mode[i]
+        total = residual[i] + old
+        new = total / (real(1) + distance * distance)
+        mode[i] = new
+        residual[i] = total - new
+        power += new * new
+        moment += new * new * distance
+        if measure:
+            change += (new - old) * (new - old)
+            before[i] = old
+    return power, moment * width, change
+
+
+@_kernel
+def _iterate(spectra: np.ndarray, count: int, alpha: float, tau: float, tol: float) -> Any:
+    signals, samples = spectra.shape
+    padded = -(-samples // _PADDING) * _PADDING
+    result = np.empty((signals, count, samples), spectra.dtype)
+    frequencies = np.empty((signals, count))
+    converged = np.zeros(signals, np.bool_)
+    lines = aligned_zeros(padded, spectra.dtype)
+    for i in range(padded):
+        lines[i] = i
+    width = 2 * samples / np.sqrt(alpha)
+    threshold = tol * 2 * samples
+    for signal in range(signals):
+        work = aligned_zeros((2 * count + 2) * padded, spectra.dtype).reshape(-1, padded)
+        residual, half_dual, modes, before = work[0], work[1], work[2 : count + 2], work[count + 2 :]
+        for i in range(samples):
+            residual[i] = spectra[signal, i]
+        centres = np.arange(count) * (samples / count)
+        near = False
+        for iteration in range(MAX_ITERATIONS):
+            # Measuring the change is a fifth of the work, and far from the end the answer is known.
+            measure = near or iteration % 4 == 3 or iteration < 8
+            change = 0.0
+            for k in range(count):
+                power = moment = 0.0
+                for start in range(0, padded, _BLOCK):
+                    block = slice(start, start + _BLOCK)
+                    sums = _filter(modes[k, block], before[k, block], residual[block], lines[block], centres[k], width, measure)
+                    power, moment, change = power + sums[0], moment + sums[1], change + sums[2]
+                if power > 0:
+                    centres[k] += moment / power
+            if tau:
+                for i in range(samples):
+                    step = -tau / 2 * (residual[i] + half_dual[i])
+                    half_dual[i] += step
+                    residual[i] -= step
+            if measure and change <= threshold:
+                converged[signal] = True
+                modes = before  # as in the authors' code and in vmdpy, the last step only confirms the end
+                break
+            near = measure and change <= 10 * threshold
+        for place, k in enumerate(_ascending(centres)):
+            frequencies[signal, place] = centres[k] / (2 * samples)
+            for i in range(samples):
+                result[signal, place, i] = modes[k, i]
+    return result, frequencies, converged
+
+
+@njit(nogil=True, cache=True)
+def _ascending(values: np.ndarray) -> np.ndarray:
+    """An argsort for a handful of values, which compiles seconds faster than numba's own."""
+    order = np.empty(len(values), np.int64)
+    for i in range(len(values)):
+        j = i
+        while j and values[order[j - 1]] > values[i]:
+            order[j] = order[j - 1]
+            j -= 1
+        order[j] = i
+    return order
+
+
+def unit_rms(signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row divided by its RMS, and that RMS. Silent rows stay silent."""
+    peak = np.abs(signals).max(axis=-1, keepdims=True).astype(np.float64)
+    scaled = signals / np.where(peak > 0, peak, 1)  # first by the peak, so that squares cannot overflow
+    rms = np.sqrt(np.einsum("ij,ij->i", scaled, scaled) / scaled.shape[-1])[:, None]
+    scaled *= 1 / np.where(rms > 0, rms, 1)
+    return scaled, peak * rms
+
+
+def decompose_unit(scaled: np.ndarray, modes: int, alpha: float, tau: float, tol: float) -> Decomposition:
+    """VMD of rows of unit RMS, on one thread, in the least precision that resolves `tol`."""
+    single = tau == 0 and tol / scaled.shape[-1] >= _SINGLE_PRECISION_LIMIT
+    spectra = fft.dct(scaled).astype(np.float32 if single else np.float64, copy=False)
+    parts, frequencies, converged = _iterate(spectra, int(modes), float(alpha), float(tau), float(tol))
+    return Decomposition(fft.idct(parts, overwrite_x=True), frequencies, converged)
+
+
+def row_chunks(rows: int, samples: int) -> list[slice]:
+    """Runs of rows that fit the processor's cache. They never depend on the number of threads."""
+    step = max(1, _CHUNK_SAMPLES // samples)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def checked_signals(signals: ArrayLike) -> np.ndarray:
+    array = np.asarray(signals)
+    if array.dtype.kind not in "fiu" or array.ndim == 0 or array.shape[-1] < 2:
+        raise PumpdiagError(
+            f"signals must be real numbers of shape (..., samples) with two samples or more, "
+            f"got {array.dtype} of shape {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        *signal, sample = np.argwhere(~np.isfinite(array))[0].tolist()
+        where = f" of signal {signal}" if signal else ""
+        raise PumpdiagError(f"Sample {sample}{where} is NaN or infinite. Repair or remove it.")
+    return array if array.dtype.kind == "f" else array.astype(np.float64)
+
+
+def vmd(
+    signals: ArrayLike,
+    modes: int = 5,
+    alpha: float = 2000.0,
+    tau: float = 0.0,
+    tol: float = 1e-7,
+    *,
+    jobs: int = -1,
+) -> Decomposition:
+    """Split each signal of shape (..., samples) into narrow-band modes.
+
+    `alpha` narrows the bands, and `tau` above 0 pushes the modes to add up to the signal. `tol` applies to
+    the signal scaled to unit RMS, so the result does not depend on the unit. `jobs` is the number of
+    threads, or -1 for every core.
+    """
+    if not (modes >= 1 and modes == int(modes) and 0 < alpha < np.inf and 0 <= tau < 4 and tol >= 0):
+        raise PumpdiagError(
+            "vmd needs a whole modes >= 1, alpha > 0, 0 <= tau < 4 and tol >= 0, "
+            f"got {modes=}, {alpha=}, {tau=}, {tol=}."
+        )
+    array = checked_signals(signals)
+    *shape, samples = array.shape
+    rows = array.reshape(-1, samples)
+    parts = np.empty((len(rows), int(modes), samples))
+    frequencies = np.empty(parts.shape[:2])
+    converged = np.empty(len(rows), bool)
+
+    def fill(chunk: slice) -> None:
+        scaled, rms = unit_rms(rows[chunk])
+        found = decompose_unit(scaled, modes, alpha, tau, tol)
+        np.multiply(found.modes, rms[:, :, None], out=parts[chunk])
+        frequencies[chunk], converged[chunk] = found.center_frequencies, found.converged
+
+    list(thread_map(fill, row_chunks(*rows.shape), jobs))
+    return Decomposition(
+        parts.reshape(*shape, *parts.shape[1:]),
+        frequencies.reshape(*shape, int(modes)),
+        converged.reshape(shape),
+    )

@@ -1,0 +1,1 @@
+"""Preselect, evaluate and sweep, as functions that return results."""

@@ -1,0 +1,1 @@
+"""The one runner: parallelism, progress and resuming."""

@@ -1,0 +1,1 @@
+"""The rule that joins a detector and a classifier into a decision."""

@@ -1,0 +1,1 @@
+"""Recordings, the manifest, one reader per format, and windows."""

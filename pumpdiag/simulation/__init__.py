@@ -1,0 +1,1 @@
+"""Simulated pump rigs and their faults."""

@@ -1,0 +1,1 @@
+"""Splits, detector limits and metrics."""
