@@ -40,3 +40,5 @@ def check_parameters(estimator: Any) -> None:
             adapter.validate_python(value.item() if hasattr(value, "item") else value, strict=True)
         except ValidationError as error:
             raise PumpdiagError(explain(error, name)) from None
+    if hasattr(estimator, "check"):  # for rules that join several parameters
+        estimator.check()

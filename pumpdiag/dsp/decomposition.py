@@ -85,7 +85,15 @@ def _iterate(spectra: np.ndarray, count: int, alpha: float, tau: float, tol: flo
                 power = moment = 0.0
                 for start in range(0, padded, _BLOCK):
                     block = slice(start, start + _BLOCK)
-                    sums = _filter(modes[k, block], before[k, block], residual[block], lines[block], centres[k], width, measure)
+                    sums = _filter(
+                        modes[k, block],
+                        before[k, block],
+                        residual[block],
+                        lines[block],
+                        centres[k],
+                        width,
+                        measure,
+                    )
                     power, moment, change = power + sums[0], moment + sums[1], change + sums[2]
                 if power > 0:
                     centres[k] += moment / power

@@ -1,0 +1,3 @@
+# Log power in equal bands.
+_target_: pumpdiag.features.BandPowers
+bands: 64

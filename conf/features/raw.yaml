@@ -1,0 +1,2 @@
+# The samples themselves.
+_target_: pumpdiag.features.RawWindows

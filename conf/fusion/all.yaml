@@ -1,0 +1,2 @@
+# Every fusion in zoo.fusions.
+only: null

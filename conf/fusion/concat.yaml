@@ -1,0 +1,2 @@
+# Put the channels' features side by side.
+only: concat

@@ -1,0 +1,2 @@
+# Average the waveforms.
+only: mean

@@ -1,0 +1,2 @@
+# Make each channel a sample, and pool their answers.
+only: together

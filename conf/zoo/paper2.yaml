@@ -1,0 +1,4 @@
+# Paper 2's two networks.
+models: [cnn, ms_cnn]
+add: []
+fusions: [concat]

@@ -1,0 +1,149 @@
+"""The `pumpdiag` command. Heavy libraries are imported only once the settings are known to be sound."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
+
+from pumpdiag.cli.configs import GROUPS, Composer, Overrides, parse_overrides
+from pumpdiag.core.errors import PumpdiagError, suggest
+
+VERBS = {
+    "preselect": "Rank the detectors and the classifiers by ten-fold validation.",
+    "evaluate": "Preselect, fit and test the whole framework on unseen recordings.",
+    "sweep": "Search settings: a named sweep, or any key=a,b,c.",
+    "paper": "Regenerate both papers' tables and figures.",
+}
+_EXAMPLES = {
+    "preselect": "experiment=paper1",
+    "evaluate": "dataset=files dataset.path=recordings/manifest.csv",
+    "sweep": "models.svm.C=0.1,1,10 features.modes=3,5",
+    "paper": "--quick",
+}
+BAD_INPUT, FITS_FAILED, INTERRUPTED = 2, 1, 130
+
+
+def _parser(verb: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(f"pumpdiag {verb}", description=VERBS[verb], add_help=False)
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
+    add("-h", "--help", action="store_true", help="show this help")
+    add("-c", "--cfg", choices=["job"], help="show the config, and run nothing")
+    add("-p", "--package", metavar="KEY", help="with --cfg, show only this part")
+    add(
+        "-cd",
+        "--config-dir",
+        "-cp",
+        "--config-path",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="your own configs",
+    )
+    add("-cn", "--config-name", metavar="FILE", help="start from a whole config, such as a run's config.yaml")
+    add("--resolve", "-m", "--multirun", action="store_true", help=argparse.SUPPRESS)  # both are always on
+    if verb == "paper":
+        add("--quick", action="store_true", help="at small size, in minutes")
+    return parser
+
+
+def _summary(path: Path) -> str:
+    lines = path.read_text(encoding="utf-8-sig").splitlines()[:2]
+    return next((line[1:].strip() for line in lines if line.startswith("#") and "@package" not in line), "")
+
+
+def _help(verb: str, composer: Composer) -> str:
+    lines = [_parser(verb).format_help()]
+    skipped = {"sweep": (), "paper": ("sweep", "experiment")}.get(verb, ("sweep",))
+    for group in (*(group for group in GROUPS if group not in skipped), "models"):
+        lines.append("models, for zoo.models, zoo.add and sweep.model:" if group == "models" else f"{group}=")
+        lines += [f"  {name:<18}{_summary(path)}" for name, path in composer.choices(group).items()]
+    return "\n".join(
+        [*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {_EXAMPLES[verb]}"]
+    )
+
+
+def _overview() -> str:
+    lines = ["usage: pumpdiag VERB [key=value ...]", "", "Pump condition monitoring from vibration.", ""]
+    lines += [f"  {verb:<11}{text}" for verb, text in VERBS.items()]
+    return "\n".join([*lines, "", "pumpdiag VERB --help lists the choices."])
+
+
+def _sweep_defaults(overrides: Overrides, composer: Composer) -> dict[str, Any]:
+    """What `sweep` assumes where the command line is silent."""
+    if composer.name != "base":
+        return {}
+    given = overrides.values
+    defaults: dict[str, Any] = {} if given.get("experiment") else {"dataset": "centrifugal"}
+    varied = overrides.axes.keys() - {"seed"}
+    if "sweep" in given:
+        return defaults
+    if not (varied or "sweep.model" in given):
+        own = given.get("experiment") and composer.config({"experiment": given["experiment"]}).get("sweep")
+        return defaults if own else defaults | {"sweep": "kernel_scales"}
+    keys = [*overrides.axes, *given]
+    named = [key.split(".")[1] for key in keys if key.startswith("models.")]
+    on_features = ["svm"] if any(key.partition(".")[0] == "features" for key in keys) else []
+    return defaults | {"sweep": "custom", "sweep.model": [*named, *on_features, "ms_cnn"][0]}
+
+
+def _run(verb: str, arguments: Sequence[str]) -> int:
+    options = _parser(verb).parse_intermixed_args(arguments)
+    composer = Composer(options.config_dir, options.config_name)
+    if options.help:
+        print(_help(verb, composer))
+        return 0
+    overrides = parse_overrides(options.overrides)
+    if verb == "sweep":
+        overrides.values = _sweep_defaults(overrides, composer) | overrides.values
+    elif overrides.axes:
+        key = next(iter(overrides.axes))
+        raise PumpdiagError(
+            f"{key} has several values. Use `pumpdiag sweep` to try each, or {key}=[a,b] for a list."
+        )
+    if options.cfg:
+        config = OmegaConf.create(composer.config(overrides.values, overrides.for_hydra))
+        part = OmegaConf.select(config, options.package or "")
+        print(OmegaConf.to_yaml(part).rstrip() if OmegaConf.is_config(part) else part)
+        return 0
+    if verb != "paper":
+        composer.settings(overrides.values, overrides.for_hydra)
+
+    from pumpdiag.cli.verbs import run_verb
+
+    failures = run_verb(verb, composer, overrides, getattr(options, "quick", False)).failures
+    if failures:
+        print(
+            "\n  ".join([f"error: {len(failures)} failed, and the rest is complete:", *failures]),
+            file=sys.stderr,
+        )
+    return FITS_FAILED if failures else 0
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        if verb in ("-h", "--help", "--version"):
+            print(version("pumpdiag") if verb == "--version" else _overview())
+            return 0
+        if verb not in VERBS:
+            raise PumpdiagError(f"There is no verb '{verb}'. {suggest(verb, VERBS)}")
+        return _run(verb, rest)
+    except BrokenPipeError:
+        return 0
+    except (PumpdiagError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print(
+            "error: Out of memory. Lower dataset.max_windows_per_class or the simulator's sizes.",
+            file=sys.stderr,
+        )
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("Interrupted. Finished jobs are stored, and the same command resumes.", file=sys.stderr)
+        return INTERRUPTED

@@ -1,0 +1,63 @@
+"""A run's folder, which a different run may not overwrite once it is finished."""
+
+import json
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.files import write_text
+
+_MARKER = "run.json"
+_OWN_NAMES = (
+    "config.yaml",
+    "metrics.json",
+    "predictions.csv",
+    "decisions.csv",
+    "best.yaml",
+    "index.md",
+    "tables",
+    "figures",
+)
+
+
+def new_folder(verb: str) -> Path:
+    stem = f"outputs/{verb}-{datetime.now():%Y-%m-%d-%H%M%S}"
+    for attempt in count(1):
+        folder = Path(stem if attempt == 1 else f"{stem}-{attempt}")
+        if not folder.exists():
+            break
+    folder.mkdir(parents=True)
+    return folder
+
+
+class RunFolder:
+    def __init__(self, path: Path, identity: str) -> None:
+        """`identity` is a key of the verb, the settings, the data and the code."""
+        self.path, self.identity = path, identity
+
+    def _state(self) -> dict[str, object] | None:
+        try:
+            return dict(json.loads((self.path / _MARKER).read_text()))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def _mark(self, has_results: bool) -> None:
+        write_text(self.path / _MARKER, json.dumps({"run": self.identity, "has_results": has_results}) + "\n")
+
+    def claim(self, has_results: bool = False) -> None:
+        """Call before the work, and again with `has_results` before writing them."""
+        state = self._state()
+        if state is None or "run" not in state:
+            if taken := [name for name in (_MARKER, *_OWN_NAMES) if (self.path / name).exists()]:
+                raise PumpdiagError(
+                    f"{self.path} already holds {taken[0]}, from something else. Choose another output_dir."
+                )
+        elif state.get("has_results"):
+            if state["run"] != self.identity:
+                raise PumpdiagError(
+                    f"{self.path} holds the results of a run with other settings, data or software. "
+                    "Choose another output_dir, or move that folder away."
+                )
+            return
+        self._mark(has_results)

@@ -1,0 +1,174 @@
+"""Typed settings. The YAML files in conf/ hold the defaults and say what each key means."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+Fusion = Literal["mean", "together", "concat"]
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class DatasetSettings(Section):
+    name: Literal["eswp", "centrifugal", "files"]
+    window: Annotated[int, Field(ge=16)] | None
+    set: Literal["A", "B", "C"] | None
+    point: NonNegativeInt | str | None
+    max_windows_per_class: PositiveInt | None
+    exclude: dict[str, Names] | None
+    healthy_label: str
+    hidden_labels: Names
+    path: str | None = None
+    sample_rate_hz: PositiveFloat | None = None
+    channels: Names | None = None
+    unit: str | None = None
+    scale: float | None = None
+    rpm: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _has_path(self) -> Self:
+        if self.name == "files" and not self.path:
+            raise ValueError("add dataset.path=<a manifest CSV, or a folder of label/file>.")
+        return self
+
+
+class SimulatorSettings(Section):
+    runs: PositiveInt
+    healthy_runs: PositiveInt
+    windows: PositiveInt
+    healthy_windows: PositiveInt
+    variation: Annotated[float, Field(ge=0, le=3)]
+
+
+class HoldoutSettings(Section):
+    test: Fraction
+    validation: Annotated[float, Field(ge=0, lt=1)]
+    fault_test: Fraction
+    balance: bool
+
+    @model_validator(mode="after")
+    def _leaves_training_data(self) -> Self:
+        if self.test + self.validation >= 1:
+            raise ValueError("test and validation must add up to less than 1.")
+        return self
+
+
+class SplitSettings(Section):
+    method: Literal["grouped", "shuffled", "holdout"]
+    by: str | None
+    folds: Annotated[int, Field(ge=2)]
+    gap_windows: NonNegativeInt
+    holdout: HoldoutSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_shares(self) -> Self:
+        if self.method == "holdout" and self.holdout is None:
+            raise ValueError("the holdout method needs its shares. Use split=paper1 or split=paper2.")
+        return self
+
+
+class ZooSettings(Section):
+    models: Names
+    add: Names
+    fusions: Annotated[list[Fusion], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class FusionSettings(Section):
+    only: Fusion | None
+
+
+class SelectionSettings(Section):
+    metric: Literal["balanced_accuracy", "accuracy"]
+    min_score: Share
+    max_false_negative_rate: Share
+
+
+class LimitSettings(Section):
+    source: Literal["held_out", "model"]
+    quantile: Annotated[float, Field(gt=0, le=1)]
+    folds: Annotated[int, Field(ge=2)]
+
+
+class RuleSettings(Section):
+    anomaly_rate: Annotated[float, Field(gt=0, le=1)]
+    probability: Share
+
+
+class SweepSettings(Section):
+    name: str
+    model: str
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)] | Literal["each"]]
+    repeats: PositiveInt
+    halving: bool
+    reduction: Annotated[int, Field(ge=2)]
+
+
+class PublishedTable(Section):
+    """A paper's figures, to be shown beside one of this run's tables."""
+
+    source: str
+    caption: str
+    rows: list[dict[str, Any]] = []
+    match: Names = []
+    where: dict[str, str] = {}
+
+
+class Settings(Section):
+    dataset: DatasetSettings
+    simulator: SimulatorSettings
+    fusion: FusionSettings
+    features: dict[str, Any]
+    zoo: ZooSettings
+    models: dict[str, dict[str, Any]]
+    split: SplitSettings
+    selection: SelectionSettings
+    limit: LimitSettings
+    rule: RuleSettings
+    batch_seconds: PositiveFloat | None
+    sweep: SweepSettings | None = None
+    published: dict[str, PublishedTable] = {}
+    seed: Seed
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
+    jobs: int
+    cluster: str | None
+    cache_dir: str | None
+    output_dir: str | None
+
+    @field_validator("jobs")
+    @classmethod
+    def _counts_workers(cls, jobs: int) -> int:
+        if jobs < 1 and jobs != -1:
+            raise ValueError(f"give a number of workers, or -1 for every core, got {jobs}.")
+        return jobs
+
+    @property
+    def cache_path(self) -> Path:
+        default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "pumpdiag"
+        return Path(self.cache_dir or default).expanduser()
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that can change a result."""
+        return self.model_dump(mode="json", exclude={"jobs", "cluster", "cache_dir", "output_dir"})

@@ -1,0 +1,55 @@
+"""What the experiments of one command share: the cache, the runner and the data."""
+
+from typing import Self
+
+import numpy as np
+
+from pumpdiag.core.hashing import digest
+from pumpdiag.core.settings import Settings
+from pumpdiag.core.store import Store
+from pumpdiag.features.cache import FeatureCache
+from pumpdiag.jobs.progress import Progress
+from pumpdiag.jobs.runner import Runner
+from pumpdiag.models.zoo import Candidate
+from pumpdiag.recordings.files import load_files
+from pumpdiag.recordings.recording import Dataset
+from pumpdiag.recordings.windows import Windows
+from pumpdiag.simulation.simulator import simulate_dataset
+
+_WINDOW_SETTINGS = {"window", "set", "point", "max_windows_per_class"}
+
+
+class Workspace:
+    def __init__(self, settings: Settings, progress: Progress | None = None) -> None:
+        self.progress = progress or Progress()
+        self.store = Store(settings.cache_path)
+        self.runner = Runner(self.store, settings.jobs, settings.cluster, self.progress)
+        self._features = FeatureCache(self.store, settings.jobs, self.progress)
+        self._datasets: dict[str, Dataset] = {}
+        self._windows: dict[str, Windows] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.runner.close()
+
+    def dataset(self, settings: Settings) -> Dataset:
+        source = settings.dataset
+        recipe = None if source.name == "files" else (settings.simulator, settings.seed)
+        key = digest(source.model_dump(exclude=_WINDOW_SETTINGS), recipe)
+        if key not in self._datasets:
+            if recipe:
+                self._datasets[key] = simulate_dataset(source, *recipe, self.store)
+            else:
+                self._datasets[key] = load_files(source, self.store, settings.jobs, self.progress)
+        return self._datasets[key]
+
+    def windows(self, settings: Settings) -> Windows:
+        key = digest(settings.dataset, settings.simulator, settings.seed)
+        if key not in self._windows:
+            self._windows[key] = Windows(self.dataset(settings), settings.dataset)
+        return self._windows[key]
+
+    def inputs(self, windows: Windows, candidate: Candidate) -> np.ndarray:
+        return self._features.inputs(windows, candidate.fusion, candidate.features)

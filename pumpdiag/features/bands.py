@@ -1,0 +1,33 @@
+"""The spectrum in a few bands, on a logarithmic scale."""
+
+import numpy as np
+from pydantic import PositiveInt
+from scipy import fft
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.features.base import ChannelFeatures
+
+_FLOOR = 1e-30  # keeps silence finite
+
+
+class BandPowers(ChannelFeatures):
+    """log10 of the mean square in equal bands from 0 to half the sample rate, with a Hann window."""
+
+    def __init__(self, bands: PositiveInt = 64) -> None:
+        self.bands = bands
+
+    def _names(self) -> list[str]:
+        return [f"band{band + 1}" for band in range(self.bands)]
+
+    def _describe(self, rows: np.ndarray) -> np.ndarray:
+        samples = rows.shape[1]
+        if samples < 2 * self.bands:
+            raise PumpdiagError(
+                f"{self.bands} bands need windows of {2 * self.bands} samples or more, got {samples}. "
+                "Lengthen dataset.window."
+            )
+        taper = np.hanning(samples + 1)[:-1]
+        spectrum = fft.rfft((rows - rows.mean(axis=1, keepdims=True)) * taper)[:, 1:]
+        power = (spectrum.real**2 + spectrum.imag**2) * (2 / samples / (taper**2).sum())
+        edges = np.arange(self.bands) * power.shape[1] // self.bands
+        return np.log10(np.add.reduceat(power, edges, axis=1) + _FLOOR)

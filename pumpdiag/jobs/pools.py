@@ -1,0 +1,119 @@
+"""Where jobs run: in this process, in local processes or on a Dask cluster."""
+
+import logging
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from typing import Any
+
+from joblib.externals.loky import ProcessPoolExecutor
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.hashing import code_digest
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+class Pool:
+    """Runs each job at once, in this process."""
+
+    def slots(self) -> int:
+        """How many jobs to keep submitted."""
+        return 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        future: Future = Future()
+        future.set_result(function(*arguments))
+        return future
+
+    def check(self) -> None:
+        """Raise if submitted jobs can never end."""
+
+    def close(self) -> None:
+        """Stop whatever is still running."""
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class ProcessPool(Pool):
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self.executor = self._executor()
+
+    def _executor(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(
+            self.workers, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
+
+    def slots(self) -> int:
+        return 2 * self.workers
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        try:
+            return self.executor.submit(function, *arguments)
+        except BrokenExecutor:
+            self.executor = self._executor()
+            return self.executor.submit(function, *arguments)
+
+    def close(self) -> None:
+        self.executor.shutdown(kill_workers=True)
+
+
+def _on_worker(expected_code: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    if code_digest() != expected_code:
+        raise PumpdiagError(
+            "A cluster worker has other versions of pumpdiag or its libraries, so its results would differ. "
+            "Install the same versions on every machine."
+        )
+    return function(*arguments)
+
+
+class DaskPool(Pool):
+    """Data travels inside each task, so the scheduler can rerun whatever a lost worker held."""
+
+    def __init__(self, address: str, say: Callable[[str], None]) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise PumpdiagError('cluster needs Dask. Install it with: pip install ".[cluster]"') from None
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        warnings.filterwarnings("ignore", "Sending large graph")
+        self.address = address
+        try:
+            self.client = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise PumpdiagError(
+                f"No Dask scheduler answers at {address} ({error}). Start one, or leave cluster unset."
+            ) from None
+        self.executor = self.client.get_executor(pure=False)
+        if not self.client.nthreads():
+            say(f"The cluster at {address} has no workers yet. Jobs will wait for them.")
+
+    def slots(self) -> int:
+        self.check()
+        return sum(self.client.nthreads().values()) + 2
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        self.check()
+        return self.executor.submit(_on_worker, code_digest(), function, *arguments)
+
+    def check(self) -> None:
+        if self.client.status != "running":
+            raise PumpdiagError(f"Lost the Dask scheduler at {self.address}. The same command resumes.")
+
+    def close(self) -> None:
+        self.client.close()

@@ -1,0 +1,6 @@
+"""Detectors and classifiers, as scikit-learn estimators. The networks are in pumpdiag.models.networks."""
+
+from pumpdiag.models.detectors import AKPCA, OCSVM, Mahalanobis
+from pumpdiag.models.svm import LinearSVM
+
+__all__ = ["AKPCA", "OCSVM", "LinearSVM", "Mahalanobis"]

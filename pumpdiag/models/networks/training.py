@@ -1,0 +1,159 @@
+"""The one training loop, as the base of every network classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from pumpdiag.core.checks import check_parameters
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.models.networks.layers import Dropout
+from pumpdiag.models.networks.optimizers import make_optimizer
+
+# A larger batch is run in parts whose gradients add up: the same step, in memory that fits the cache.
+_CPU_SAMPLES_AT_ONCE = 160_000
+_GPU_SAMPLES_AT_ONCE = 8_000_000
+
+
+def resolve_device(name: str) -> torch.device:
+    device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
+    missing_cuda = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
+    if missing_cuda or (device.type == "mps" and not torch.backends.mps.is_available()):
+        raise PumpdiagError(
+            f"device={name}, but torch finds no such GPU here. Use device=auto or device=cpu."
+        )
+    return device
+
+
+def _on_cpu(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {key: _on_cpu(value) for key, value in state.items()}
+    return state.cpu() if isinstance(state, Tensor) else state
+
+
+def _rows_at_once(x: Tensor) -> int:
+    return max(1, (_CPU_SAMPLES_AT_ONCE if x.device.type == "cpu" else _GPU_SAMPLES_AT_ONCE) // x.shape[1])
+
+
+class NetworkClassifier(ClassifierMixin, BaseEstimator):
+    """Takes (windows, channels, samples), or (windows, features) as one channel.
+
+    Each epoch draws its order and its dropout from the seed and its own number. So with `warm_start`,
+    30 epochs and then 30 more give exactly the network that 60 do.
+    """
+
+    resumable = True
+
+    optimizer: str
+    learning_rate: float | None
+    batch_size: int
+    epochs: int
+    device: str
+    warm_start: bool
+    random_state: int | None
+
+    def build(self, channels: int, samples: int, classes: int) -> nn.Module:
+        """The untrained network, for channels-last input."""
+        raise NotImplementedError
+
+    def _array(self, X: ArrayLike, reset: bool = False) -> np.ndarray:
+        x = validate_data(self, X, allow_nd=True, dtype=np.float32, reset=reset)
+        x = x.reshape(len(x), -1, x.shape[-1])
+        if not reset and x.shape[1:] != self.input_shape_:
+            raise PumpdiagError(
+                f"The network was fitted on windows of {self.input_shape_}, got {x.shape[1:]}."
+            )
+        return x
+
+    def _tensor(self, x: np.ndarray, device: torch.device) -> Tensor:
+        return torch.from_numpy(np.divide(x.swapaxes(1, 2), self.scale_, order="C")).to(device)
+
+    def _start(self, x: np.ndarray, y: np.ndarray) -> None:
+        self.classes_ = np.unique(y)
+        self.input_shape_: tuple[int, ...] = x.shape[1:]
+        # One factor for everything: scaling each window would erase the faults' levels.
+        self.scale_ = np.float32(np.sqrt(np.mean(np.square(x), dtype=np.float64)) or 1)
+        self.seed_ = int(np.random.default_rng(self.random_state).integers(2**31))
+        with torch.random.fork_rng(devices=[]):
+            self.network_ = self.build(x.shape[1], x.shape[2], len(self.classes_))
+        generator = torch.Generator().manual_seed(self.seed_)
+        for parameter in self.network_.parameters():
+            if parameter.ndim > 1:
+                nn.init.xavier_uniform_(parameter, generator=generator)
+            else:
+                nn.init.zeros_(parameter)
+        self.n_parameters_ = sum(parameter.numel() for parameter in self.network_.parameters())
+        self.optimizer_state_: dict[str, Any] | None = None
+        self.history_: list[dict[str, float]] = []
+
+    def _epoch(self, x: Tensor, y: Tensor, optimizer: torch.optim.Optimizer, epoch: int) -> dict[str, float]:
+        rng = np.random.default_rng([self.seed_, epoch])
+        for module in self.network_.train().modules():
+            if isinstance(module, Dropout):
+                module.rng = rng
+        totals = torch.zeros(2, device=x.device)
+        for batch in torch.from_numpy(rng.permutation(len(x))).to(x.device).split(self.batch_size):
+            optimizer.zero_grad()
+            for part in batch.split(_rows_at_once(x)):
+                logits, truth = self.network_(x[part]), y[part]
+                loss = cross_entropy(logits, truth, reduction="sum")
+                (loss / len(batch)).backward()
+                totals += torch.stack([loss.detach(), (logits.argmax(dim=1) == truth).sum()])
+            optimizer.step()
+        if not all(values.isfinite().all() for values in (totals, *self.network_.parameters())):
+            raise PumpdiagError(f"training diverged in epoch {epoch}; lower the learning_rate")
+        return dict(zip(("loss", "accuracy"), (totals / len(x)).tolist(), strict=True))
+
+    @torch.no_grad()
+    def _logits(self, x: Tensor) -> Tensor:
+        self.network_.eval()
+        return torch.cat([self.network_(part) for part in x.split(_rows_at_once(x))])
+
+    def fit(self, X: ArrayLike, y: ArrayLike, watch: tuple[ArrayLike, ArrayLike] | None = None) -> Self:
+        """`watch` is scored into `history_` after each epoch, and has no other effect."""
+        check_parameters(self)
+        fresh = not (self.warm_start and hasattr(self, "network_"))
+        array = self._array(X, reset=fresh)
+        if len(array) != len(np.asarray(y)):
+            raise PumpdiagError(f"There are {len(array)} windows but {len(np.asarray(y))} labels.")
+        if fresh:
+            self._start(array, np.asarray(y))
+        device = resolve_device(self.device)
+
+        def codes(labels: ArrayLike) -> Tensor:
+            return torch.from_numpy(np.searchsorted(self.classes_, np.asarray(labels))).to(device)
+
+        x, targets = self._tensor(array, device), codes(y)
+        watched = (self._tensor(self._array(watch[0]), device), codes(watch[1])) if watch else None
+        optimizer = make_optimizer(self.optimizer, self.network_.to(device).parameters(), self.learning_rate)
+        if self.optimizer_state_:
+            optimizer.load_state_dict(self.optimizer_state_)
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            for epoch in range(len(self.history_) + 1, self.epochs + 1):
+                record = {"epoch": epoch, **self._epoch(x, targets, optimizer, epoch)}
+                if watched:
+                    logits = self._logits(watched[0])
+                    record["validation_loss"] = cross_entropy(logits, watched[1]).item()
+                    record["validation_accuracy"] = (logits.argmax(dim=1) == watched[1]).float().mean().item()
+                self.history_.append(record)
+        optimizer.zero_grad()
+        self.optimizer_state_ = _on_cpu(optimizer.state_dict())
+        self.network_.cpu()
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        device = resolve_device(self.device)
+        self.network_.to(device)
+        logits = self._logits(self._tensor(self._array(X), device))
+        self.network_.cpu()
+        return logits.cpu().double().softmax(dim=1).numpy()
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        probabilities = self.predict_proba(X)
+        return self.classes_[probabilities.argmax(axis=1)]

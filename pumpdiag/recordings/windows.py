@@ -1,0 +1,128 @@
+"""Windows: a table with one row for each, and samples that are loaded a recording at a time."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.fft import prev_fast_len
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.hashing import digest
+from pumpdiag.core.settings import DatasetSettings
+from pumpdiag.recordings.names import find
+from pumpdiag.recordings.recording import Dataset, Recording
+from pumpdiag.recordings.transforms import shortened, with_channels
+
+SPEED_SETS = "ABC"
+_REVOLUTIONS = 8
+_SECONDS_WITHOUT_SPEED = 0.25
+_FEWEST_PER_RECORDING = 4
+
+
+def default_window(recordings: list[Recording]) -> int:
+    """Eight turns of the slowest shaft, but short enough to give four windows from every recording."""
+    speeds = [recording.rpm for recording in recordings if recording.rpm]
+    seconds = _REVOLUTIONS * 60 / min(speeds) if speeds else _SECONDS_WITHOUT_SPEED
+    wanted = int(seconds * recordings[0].sample_rate_hz)
+    # The median, so that one stub of a file is reported and does not shrink every window.
+    typical = int(np.median([recording.length for recording in recordings]))
+    return prev_fast_len(max(64, min(wanted, typical // _FEWEST_PER_RECORDING)), real=True)
+
+
+def speeds(recordings: list[Recording]) -> list[float]:
+    """From high to low. Empty unless every recording has one."""
+    known = {recording.rpm or 0.0 for recording in recordings}
+    return sorted(known, reverse=True) if all(known) else []
+
+
+def _chosen(recordings: list[Recording], settings: DatasetSettings) -> list[Recording]:
+    if settings.set:
+        count, available = SPEED_SETS.index(settings.set) + 1, speeds(recordings)
+        if len(available) < count:
+            raise PumpdiagError(
+                f"dataset.set={settings.set} needs {count} speed(s) and an rpm for every recording, but the "
+                f"data has {len(available)}. Fill in the manifest's rpm column, or set dataset.set=null."
+            )
+        recordings = [recording for recording in recordings if recording.rpm in available[:count]]
+    if (point := settings.point) is not None:
+        names = recordings[0].channels
+        place = point if isinstance(point, int) else find(point, names, "channel for dataset.point")
+        if place >= len(names):
+            raise PumpdiagError(
+                f"dataset.point must be 0 to {len(names) - 1} ({', '.join(names)}), got {point}."
+            )
+        recordings = [with_channels(recording, [place]) for recording in recordings]
+    return recordings
+
+
+def _thinned(recordings: list[Recording], window: int, most: int) -> list[Recording]:
+    """The starts of the recordings, with each class's windows shared out in proportion to their lengths."""
+    kept = []
+    for label in dict.fromkeys(recording.label for recording in recordings):
+        own = [recording for recording in recordings if recording.label == label]
+        ends = np.cumsum([recording.length // window for recording in own])
+        counts = np.diff(ends * min(most, ends[-1]) // ends[-1], prepend=0).tolist()
+        kept += [
+            shortened(recording, count * window)
+            for recording, count in zip(own, counts, strict=True)
+            if count
+        ]
+    return kept
+
+
+class Windows:
+    """Windows do not overlap, and the rest of a recording after its last whole window is unused."""
+
+    def __init__(self, dataset: Dataset, settings: DatasetSettings) -> None:
+        self.dataset = dataset
+        self.recordings = _chosen(dataset.recordings, settings)
+        self.length = settings.window or default_window(self.recordings)
+        self.sample_rate_hz = self.recordings[0].sample_rate_hz
+        self.channels = self.recordings[0].channels
+        shortest = min(self.recordings, key=lambda recording: recording.length)
+        if shortest.length < self.length:
+            raise PumpdiagError(
+                f"{shortest.path} has {shortest.length} samples, fewer than one window of {self.length}. "
+                "Shorten dataset.window, or leave the recording out with dataset.exclude."
+            )
+        if settings.max_windows_per_class:
+            self.recordings = _thinned(self.recordings, self.length, settings.max_windows_per_class)
+        counts = [recording.length // self.length for recording in self.recordings]
+        self.recording = np.repeat(np.arange(len(counts)), counts)
+        self.start = np.concatenate([np.arange(count) * self.length for count in counts])
+        self.path = self._spread([recording.path for recording in self.recordings])
+        self.label = self._spread([recording.label for recording in self.recordings])
+        self.group = self._spread([recording.group or "" for recording in self.recordings])
+        self.labels = list(dict.fromkeys(recording.label for recording in self.recordings))
+        self.healthy_label = settings.healthy_label
+        self.healthy = self.label == settings.healthy_label
+        hidden = [self.labels[find(name, self.labels, "label for dataset.hidden_labels")]
+                  for name in settings.hidden_labels if not dataset.simulated or name in self.labels]  # fmt: skip
+        if settings.healthy_label in hidden or len(set(hidden)) == len(self.labels):
+            raise PumpdiagError("dataset.hidden_labels must leave the healthy class, or others, to train on.")
+        self.hidden = np.isin(self.label, hidden)
+
+    def _spread(self, values: list[str]) -> np.ndarray:
+        return np.array(values)[self.recording]
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def column(self, name: str) -> np.ndarray:
+        """Each window's value in a column of the manifest."""
+        names = list(self.recordings[0].columns)
+        key = names[find(name, names, "manifest column")]
+        return self._spread([recording.columns[key] for recording in self.recordings])
+
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame({"path": self.path, "start": self.start, "label": self.label})
+
+    def samples(self, recording: Recording) -> np.ndarray:
+        """One recording as (windows, channels, samples)."""
+        count = recording.length // self.length
+        return recording.load()[:, : count * self.length].reshape(-1, count, self.length).swapaxes(0, 1)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with any sample, label or group."""
+        return digest(self.length, [(item.key, item.label, item.group) for item in self.recordings])

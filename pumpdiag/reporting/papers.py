@@ -1,0 +1,135 @@
+"""Both papers' tables and figures, with an index."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pumpdiag.core.settings import Settings
+from pumpdiag.core.specs import build
+from pumpdiag.experiments.evaluation import Evaluation
+from pumpdiag.experiments.preselection import Preselection
+from pumpdiag.experiments.sweeps import Contest
+from pumpdiag.reporting.evaluation import evaluation_report
+from pumpdiag.reporting.figures import waveforms_figure
+from pumpdiag.reporting.preselection import preselection_report
+from pumpdiag.reporting.report import Report, config_text, with_published
+from pumpdiag.reporting.sweeps import sweep_report
+from pumpdiag.reporting.tables import Table, markdown_text
+from pumpdiag.simulation.rigs import RIGS, specific_speed
+
+
+def _samples_table(result: Evaluation) -> Table:
+    windows = result.fits.windows
+    sides = {"Windows": np.arange(len(windows))}
+    for role, outcome in result.outcomes.items():
+        train, name = outcome.folds[0].train, role.capitalize()
+        sides[f"{name} training"] = train[windows.healthy[train]] if role == "detector" else train
+        sides[f"{name} validation"] = outcome.rankings[0].folds[0].test
+        sides[f"{name} test"] = outcome.folds[0].test
+    sides["Framework test"] = result.predictions.index.to_numpy()
+    rows = [
+        {"Class": label} | {name: int((windows.label[side] == label).sum()) for name, side in sides.items()}
+        for label in windows.labels
+    ]
+    return Table("samples", "Use of the windows", pd.DataFrame(rows), windows.dataset.name)
+
+
+def _network_table(result: Evaluation) -> Table:
+    settings, windows = result.fits.settings, result.fits.windows
+    features = len(build(settings.features).get_feature_names_out())
+    classes = len(set(windows.label[~windows.hidden]))
+    frame = pd.DataFrame(build(settings.models["feature_cnn"]).summary(features, classes))
+    note = f"{frame['Parameters'].sum():,} parameters in all, for {features} features and {classes} classes."
+    return Table("network", "Layers of the 1DCNN", frame, windows.dataset.name, [note])
+
+
+def paper1_report(selection: Preselection, result: Evaluation) -> Report:
+    report, earlier, settings = (
+        evaluation_report(result),
+        preselection_report(selection),
+        result.fits.settings,
+    )
+    report.tables += earlier.tables + with_published(
+        [_samples_table(result), _network_table(result)], settings
+    )
+    report.metrics["preselection"] = {key: value for key, value in earlier.metrics.items() if key != "data"}
+    report.figures["waveforms"] = partial(waveforms_figure, result.fits.windows)
+    report.files["config.yaml"] = config_text(settings)
+    return report
+
+
+def _specific_speed_table() -> Table:
+    rows = [
+        {
+            "r/min": one.rpm,
+            "Flow (m3/h)": one.flow_m3_h,
+            "Head (m)": one.head_m,
+            "Specific speed": specific_speed(one),
+        }
+        for one in RIGS["centrifugal"].conditions
+    ]
+    return Table("specific_speed", "Specific speed", pd.DataFrame(rows), "the paper's operating points")
+
+
+def _data_sets_table(contests: list[Contest]) -> Table:
+    rows = []
+    for contest in contests:
+        trial = contest.trials[0]
+        if "dataset.set" in trial.point.values:
+            points = len({other.point.settings.dataset.point for other in contest.trials})
+            train, test = len(trial.test.train), len(trial.test.test)
+            row = {"set": trial.point.settings.dataset.set or "all", "Training": train, "Test": test}
+            rows.append(
+                row
+                | {
+                    "Points": points,
+                    "Training, all points": points * train,
+                    "Test, all points": points * test,
+                }
+            )
+    return Table(
+        "data_sets", "Windows per measuring point", pd.DataFrame(rows), trial.fits.windows.dataset.name
+    )
+
+
+def paper2_report(contests: list[Contest], settings: Settings) -> Report:
+    report = sweep_report(contests, settings)
+    report.tables += with_published([_specific_speed_table(), _data_sets_table(contests)], settings)
+    report.figures["waveforms"] = partial(waveforms_figure, contests[0].trials[0].fits.windows)
+    report.files["config.yaml"] = config_text(settings)
+    return report
+
+
+def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
+    """One folder per paper. The index has the tables in the order in which `published` lists them."""
+    whole = Report(parts={name: report for name, (report, _) in parts.items()})
+    lines = ["# The papers' tables and figures", ""]
+    for name, (report, settings) in parts.items():
+        lines += [f"## {name}", ""]
+        tables = {table.name: table for table in report.tables}
+        for key, published in settings.published.items():
+            if key not in tables:
+                whole.findings.append(
+                    f"{published.caption} is left out: the data lacks the classes or speeds for it."
+                )
+                lines += [markdown_text(whole.findings[-1]), ""]
+                continue
+            links = ", ".join(f"[{kind}]({name}/tables/{key}.{kind})" for kind in ("csv", "md", "tex"))
+            lines += [tables[key].markdown(), f"Files: {links}", ""]
+        lines += [
+            "### Findings",
+            "",
+            *(f"- {markdown_text(text)}" for text in report.findings + report.failures),
+            "",
+        ]
+        lines += [
+            "### Figures",
+            "",
+            *(f"- [{figure}]({name}/figures/{figure}.png)" for figure in report.figures),
+            "",
+        ]
+        whole.failures += report.failures
+    whole.files["index.md"] = "\n".join(lines)
+    whole.findings.append("Start with index.md.")
+    return whole

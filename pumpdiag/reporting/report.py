@@ -1,0 +1,111 @@
+"""Everything that a run has to show, and the writing of it."""
+
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from omegaconf import OmegaConf
+
+from pumpdiag.core.files import atomic_writer, write_text
+from pumpdiag.core.hashing import library_versions
+from pumpdiag.core.settings import PublishedTable, Settings
+from pumpdiag.recordings.windows import Windows
+from pumpdiag.reporting.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass
+class Report:
+    tables: list[Table] = field(default_factory=list)
+    figures: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, Any] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)  # sentences to close with
+    failures: list[str] = field(default_factory=list)
+    parts: dict[str, "Report"] = field(default_factory=dict)  # in folders of their own
+
+    def write(self, folder: Path) -> None:
+        texts = dict(self.files)
+        for table in self.tables:
+            formats = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
+            texts |= {f"tables/{table.name}.{ending}": text for ending, text in formats.items()}
+        if self.metrics:
+            about = {"findings": self.findings, "failures": self.failures, "versions": library_versions()}
+            texts["metrics.json"] = (
+                json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
+            )
+        for name, text in texts.items():
+            write_text(folder / name, text)
+        for name, draw in self.figures.items():
+            with atomic_writer(folder / "figures" / f"{name}.png") as stream:
+                draw().savefig(stream, format="png", dpi=110)
+        for name, part in self.parts.items():
+            part.write(folder / name)
+
+
+def _json_ready(value: Any) -> Any:
+    """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _json_ready(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_json_ready, value))
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def config_text(settings: Settings) -> str:
+    """Enough to repeat the run from any folder, into a new one."""
+    values = settings.model_dump(mode="json", exclude_unset=True) | {"output_dir": None}
+    if settings.dataset.path:
+        values["dataset"]["path"] = str(Path(settings.dataset.path).expanduser().absolute())
+    return OmegaConf.to_yaml(values)
+
+
+def data_summary(windows: Windows) -> dict[str, Any]:
+    return {
+        "name": windows.dataset.name,
+        "simulated": windows.dataset.simulated,
+        "recordings": len(windows.recordings),
+        "groups": len(set(windows.group) - {""}),
+        "classes": windows.labels,
+        "channels": list(windows.channels),
+        "sample_rate_hz": windows.sample_rate_hz,
+        "windows": len(windows),
+        "window_samples": windows.length,
+        "resolution_hz": windows.sample_rate_hz / windows.length,
+        "notes": windows.dataset.notes,
+    }
+
+
+def _beside(table: Table, name: str, published: PublishedTable) -> Table | None:
+    frame = table.frame
+    for column, value in published.where.items():
+        frame = frame[frame[column] == value] if column in frame else frame[:0]
+    if frame.empty or not set(published.match) <= set(frame.columns):
+        return None
+    figures = {tuple(str(row[column]) for column in published.match): row for row in published.rows}
+    rows = [figures.get(tuple(map(str, key)), {}) for key in frame[published.match].itertuples(index=False)]
+    columns = {
+        f"Published {column}": pd.array([row.get(column) for row in rows])
+        for column in published.rows[0]
+        if column not in published.match
+    }
+    note = "Published figures come from the authors' own rig, not from this data."
+    title = f"{published.caption}: {table.title}"
+    return replace(table, name=name, title=title, frame=frame.assign(**columns), notes=[*table.notes, note])
+
+
+def with_published(tables: list[Table], settings: Settings) -> list[Table]:
+    """Tables that a paper has too take its name, and gain its figures in labelled columns."""
+    result = []
+    for table in tables:
+        sources = {name: item for name, item in settings.published.items() if item.source == table.name}
+        result += [found for name, item in sources.items() if (found := _beside(table, name, item))] or [
+            table
+        ]
+    return result

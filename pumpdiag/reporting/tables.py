@@ -1,0 +1,93 @@
+"""Tables, and their text as CSV, Markdown and LaTeX. Names from the user's files stay plain text in each."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+}
+_LATEX |= {"|": "$|$", "±": r"$\pm$", "×": r"$\times$", "[": "{[}", "]": "{]}", "*": "{*}"}
+_LATEX |= {sign: "\\" + sign for sign in "&%$#_{}"}
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return str(value)
+    if pd.isna(value):
+        return ""
+    return f"{value:.4f}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    is_formula = (
+        isinstance(value, str) and re.match(r"\s*[=+\-@]", value) and not re.fullmatch(r"[-+][\d.]+", value)
+    )
+    return f"'{value}" if is_formula else value
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    safe = frame.rename(columns=spreadsheet_safe)
+    for name in safe.select_dtypes(exclude="number"):
+        safe[name] = safe[name].map(spreadsheet_safe)
+    return safe.to_csv(index=False, float_format="%.8g", lineterminator="\n")
+
+
+def markdown_text(text: str) -> str:
+    # An underscore inside a word is no emphasis, and reads better bare.
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its files
+    title: str
+    frame: pd.DataFrame
+    data: str  # what it was computed on
+    notes: list[str] = field(default_factory=list)
+    split: str | None = None
+    shown: bool = True  # in the terminal too
+
+    @property
+    def remarks(self) -> list[str]:
+        return [f"Data: {self.data}.", *([f"Split: {self.split}."] if self.split else []), *self.notes]
+
+    @property
+    def cells(self) -> list[list[str]]:
+        """The header, then the rows."""
+        rows = self.frame.astype(object).itertuples(index=False)
+        return [list(map(cell_text, row)) for row in (self.frame.columns, *rows)]
+
+    def csv(self) -> str:
+        """A CSV has no caption, so each row names its data and split."""
+        labels = {"Data": self.data} | ({"Split": self.split} if self.split else {})
+        return csv_text(
+            self.frame.assign(**{name: text for name, text in labels.items() if name not in self.frame})
+        )
+
+    def markdown(self) -> str:
+        header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in self.cells)
+        rule = "|" + "---|" * len(self.frame.columns)
+        remarks = markdown_text(" ".join(self.remarks))
+        return "\n".join([f"### {markdown_text(self.title)}", "", header, rule, *rows, "", remarks, ""])
+
+    def latex(self) -> str:
+        escapes = str.maketrans(_LATEX)
+        header, *rows = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self.cells)
+        alignment = "".join("r" if dtype.kind in "fiu" else "l" for dtype in self.frame.dtypes)
+        caption = " ".join([f"{self.title}.", *self.remarks]).translate(escapes)
+        body = [r"\hline", header, r"\hline", *rows, r"\hline"]
+        opening = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{{alignment}}}",
+        ]
+        return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table}", ""])

@@ -1,0 +1,57 @@
+"""Scores. A class with no test windows is left out of an average, and a rate with no windows is NaN."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+from sklearn.metrics import roc_auc_score
+
+_LEAST_PROBABILITY = 1e-7  # as in Keras, so that one window cannot make the loss infinite
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if len(values) else np.nan
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, labels: Sequence[object]) -> np.ndarray:
+    """Counts, with a row per true label and a column per predicted one."""
+    names = np.array(labels)
+    return (truth[:, None] == names).T.astype(float).dot(predicted[:, None] == names).astype(int)
+
+
+def diagnosis_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    counts = confusion(truth, predicted, list(np.union1d(truth, predicted)))
+    hits, actual, claimed = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
+    present = actual > 0
+    return {
+        "balanced_accuracy": _mean(hits[present] / actual[present]),
+        "accuracy": _mean(truth == predicted),
+        "f1": _mean(2 * hits[present] / (actual + claimed)[present]),
+    }
+
+
+def detection_scores(faulty: np.ndarray, anomalous: np.ndarray) -> dict[str, float]:
+    """Faulty is positive."""
+    scores = diagnosis_scores(faulty, anomalous)
+    return {
+        "balanced_accuracy": scores["balanced_accuracy"],
+        "accuracy": scores["accuracy"],
+        "false_alarm_rate": _mean(anomalous[~faulty]),
+        "false_negative_rate": _mean(~anomalous[faulty]),
+    }
+
+
+def area_under_roc(faulty: np.ndarray, scores: np.ndarray) -> float:
+    return float(roc_auc_score(faulty, scores)) if 0 < faulty.sum() < len(faulty) else np.nan
+
+
+def cross_entropy(truth: np.ndarray, probabilities: np.ndarray, classes: np.ndarray) -> float:
+    of_truth = (probabilities * (truth[:, None] == classes)).sum(axis=1)
+    return abs(_mean(np.log(np.maximum(of_truth, _LEAST_PROBABILITY))))
+
+
+def half_interval(values: Sequence[float]) -> float:
+    """Half the width of Student's 95% interval for the mean."""
+    if len(values) < 2:
+        return np.nan
+    return float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values)))

@@ -1,0 +1,138 @@
+"""Folds that keep dependent windows on one side.
+
+Each class is divided at the coarsest level at which it has two parts: `split.by`, group, recording, time block.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.settings import SplitSettings
+from pumpdiag.recordings.windows import Windows
+
+SHUFFLED = "shuffled windows"
+_BLOCK = "time block"
+_MOST_BLOCKS = 5
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: np.ndarray  # window numbers, in order
+    test: np.ndarray
+    levels: tuple[str, ...]  # what was kept apart
+
+
+def _assign(units: np.ndarray, classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """A fold for each unit, spreading every class over the folds. The units' sizes play no part."""
+    holds = np.zeros((units.max() + 1, classes.max() + 1), bool)
+    holds[units, classes] = True
+    totals = holds.sum(axis=0)
+    order = rng.permutation(len(holds))
+    # Rare classes have the fewest ways to be spread, so their units go first.
+    order = order[np.argsort(np.where(holds, totals, len(holds)).min(axis=1)[order], kind="stable")]
+    placed, sizes, folds = np.zeros((count, len(totals))), np.zeros(count), np.empty(len(holds), int)
+    for unit in order:
+        own = holds[unit]
+        completes_a_class = (placed[:, own] == totals[own] - 1).sum(axis=1)
+        fold = np.lexsort((sizes, (placed[:, own] / totals[own]).sum(axis=1), completes_a_class))[0]
+        folds[unit] = fold
+        placed[fold] += own
+        sizes[fold] += 1
+    return folds
+
+
+class Splitter:
+    def __init__(self, windows: Windows, settings: SplitSettings, seed: int) -> None:
+        self.windows, self.settings, self.seed = windows, settings, seed
+        self.classes = np.unique(windows.label, return_inverse=True)[1]
+        levels = {"recording": windows.recording}
+        if (windows.group != "").any():
+            alone = np.char.add("\t", windows.recording.astype(str))
+            levels = {"group": np.where(windows.group != "", windows.group, alone)} | levels
+        if settings.by:
+            values = windows.column(settings.by)
+            if (values == "").any():
+                path = windows.path[np.argmax(values == "")]
+                raise PumpdiagError(f"split.by={settings.by}, but {path} has no value there. Fill it in.")
+            levels = {settings.by: values} | {
+                name: level for name, level in levels.items() if name != settings.by
+            }
+        elif settings.method != "grouped":
+            levels = {SHUFFLED: np.arange(len(windows))}
+        self.levels = {name: np.unique(values, return_inverse=True)[1] for name, values in levels.items()}
+
+    @property
+    def is_holdout(self) -> bool:
+        return self.settings.method == "holdout" and not self.settings.by
+
+    def _units(self, subset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each window, its unit, and the place of that unit's level in [*levels, time block]."""
+        codes, depths = np.empty(len(subset), int), np.empty(len(subset), int)
+        for label in np.unique(self.classes[subset]):
+            members = self.classes[subset] == label
+            size = int(members.sum())
+            blocks = label * _MOST_BLOCKS + np.arange(size) * min(size, _MOST_BLOCKS) // size
+            choices = [*(level[subset[members]] for level in self.levels.values()), blocks]
+            depth = next((i for i, values in enumerate(choices) if np.ptp(values) > 0), None)
+            if depth is None:
+                raise self._too_few(subset[members][0])
+            codes[members], depths[members] = choices[depth], depth
+        return np.unique(depths * (codes.max() + 1) + codes, return_inverse=True)[1], depths
+
+    def _too_few(self, window: int) -> PumpdiagError:
+        return PumpdiagError(
+            f"The class '{self.windows.label[window]}' has too few windows to train, choose and test on. "
+            "Add recordings, shorten dataset.window, or leave the class out with dataset.exclude."
+        )
+
+    def _fold(self, subset: np.ndarray, tested: np.ndarray, depths: np.ndarray) -> Fold:
+        train, test, blocked = subset[~tested], subset[tested], subset[tested & (depths == len(self.levels))]
+        gap = np.arange(-self.settings.gap_windows, self.settings.gap_windows + 1)
+        near = np.clip(blocked[:, None] + gap, 0, len(self.windows) - 1)
+        near = near[self.windows.recording[near] == self.windows.recording[blocked, None]]
+        train = train[~np.isin(train, near)]
+        if len(lost := test[~np.isin(self.classes[test], self.classes[train])]):
+            raise self._too_few(lost[0])
+        names = [*self.levels, _BLOCK]
+        return Fold(train, test, tuple(names[depth] for depth in np.unique(depths[tested])))
+
+    def folds(self, subset: np.ndarray, most: int, every_class_tested: bool = False) -> list[Fold]:
+        """Up to `most` folds that test each window of `subset` once, and train on every class."""
+        units, depths = self._units(subset)
+        classes = self.classes[subset]
+        count = min(most, units.max() + 1)
+        if every_class_tested:
+            count = min(count, *(len(np.unique(units[classes == label])) for label in np.unique(classes)))
+        assigned = _assign(units, classes, count, np.random.default_rng(self.seed))[units]
+        return [self._fold(subset, assigned == fold, depths) for fold in np.unique(assigned)]
+
+    def outer_folds(self, subset: np.ndarray) -> list[Fold]:
+        """With `split.by`, one value at a time is left out, even where that takes a whole class along."""
+        if not (by := self.settings.by):
+            return self.folds(subset, self.settings.folds)
+        values = self.levels[by][subset]
+        if np.ptp(values) == 0:
+            raise PumpdiagError(f"split.by={by} needs two or more values in that column.")
+        return [Fold(subset[values != value], subset[values == value], (by,)) for value in np.unique(values)]
+
+    def shared_groups(self, folds: Sequence[Fold]) -> int:
+        """How many groups lie on both sides of some fold."""
+        group = self.windows.group
+        return len({name for fold in folds for name in set(group[fold.train]) & set(group[fold.test])} - {""})
+
+    def describe(self, folds: Sequence[Fold]) -> str:
+        """The words that go beside a score."""
+        used = [name for name in (*self.levels, _BLOCK) if any(name in fold.levels for fold in folds)]
+        if SHUFFLED in used:
+            source = "the published protocol" if self.settings.method == "holdout" else "this leaks"
+            return f"{SHUFFLED} ({source}: recordings lie on both sides)"
+        remarks = []
+        if shared := self.shared_groups(folds):
+            remarks.append(f"{shared} of {len(set(self.windows.group) - {''})} groups on both sides")
+        elif self.settings.by and "group" in self.levels:
+            remarks.append("0 groups on both sides")
+        if (self.windows.group == "").any():
+            remarks.append("without groups, the recordings' independence is unknown")
+        return "by " + " or ".join(used) + (f" ({'; '.join(remarks)})" if remarks else "")
