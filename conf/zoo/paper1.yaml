@@ -1,4 +1,4 @@
 # Paper 1's three detectors and two classifiers.
-models: [ocsvm, akpca, isolation_forest, feature_cnn, svm]
+models: [ocsvm, akpca, isolation_forest, svm, feature_cnn]
 add: []
 fusions: [together, mean]

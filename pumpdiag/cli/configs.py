@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.resources import files
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from pumpdiag.core.errors import PumpdiagError, suggest
 from pumpdiag.core.settings import Settings
 
 GROUPS = ("dataset", "fusion", "features", "zoo", "split", "sweep", "experiment")
+MOST_TRIALS = 2000
 _OPEN_SECTIONS = (
     "dataset.exclude.",
     "features.",
@@ -38,7 +40,7 @@ def _plain_errors() -> Iterator[None]:
         with warnings.catch_warnings(action="ignore"):
             yield
     except ValidationError as error:
-        raise PumpdiagError(explain(error)) from None
+        raise PumpdiagError(explain(error, model=Settings)) from None
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
         text = str(error).split("Config search path")[0].split("See https")[0].split("full_key")[0]
         raise PumpdiagError(f"In the config: {' '.join(text.split())}") from None
@@ -73,12 +75,11 @@ def parse_overrides(texts: Sequence[str]) -> Overrides:
         if override.is_sweep_override():
             if not (override.is_choice_sweep() or override.is_range_sweep()):
                 raise PumpdiagError(f"'{text}' is no list of values. Use key=a,b,c or key=range(start,stop).")
-            found.axes[key] = [_parse_one(f"key={item}").value() for item in override.sweep_string_iterator()]
-        elif (
-            override.is_delete()
-            or override.package
-            or (override.is_add() and key not in GROUPS and "." not in key)
-        ):
+            items = list(islice(override.sweep_string_iterator(), MOST_TRIALS + 1))
+            if len(items) > MOST_TRIALS:
+                raise PumpdiagError(f"{key} has too many values. A sweep has at most {MOST_TRIALS:,} trials.")
+            found.axes[key] = [_parse_one(f"key={item}").value() for item in items]
+        elif override.is_delete() or override.package or (override.is_add() and key not in GROUPS and "." not in key):
             found.for_hydra.append(text)
         else:
             found.values[key] = override.value()
@@ -100,11 +101,7 @@ def _assign(config: dict[str, Any], key: str, value: Any) -> None:
         if key == "dataset.path":
             raise PumpdiagError("dataset.path needs dataset=files.")
         same_ending = sorted(name for name in known if name.endswith(f".{key}"))
-        hint = (
-            f"Did you mean {' or '.join(map(repr, same_ending))}?"
-            if same_ending
-            else suggest(key, sorted(known))
-        )
+        hint = f"Did you mean {' or '.join(map(repr, same_ending))}?" if same_ending else suggest(key, sorted(known))
         raise PumpdiagError(f"Unknown key '{key}'. {hint}")
     for parent in parents:
         if not isinstance(config.get(parent), dict):
@@ -136,9 +133,7 @@ class Composer:
         for folder in (Path(str(files("pumpdiag.conf"))), *self.folders):
             for path in sorted((folder / group).glob("*.yaml")):
                 if not found.setdefault(path.stem, path).samefile(path):
-                    raise PumpdiagError(
-                        f"{path} has the name of another config, {found[path.stem]}. Rename it."
-                    )
+                    raise PumpdiagError(f"{path} has the name of another config, {found[path.stem]}. Rename it.")
         return found
 
     def _compose(self, arguments: tuple[str, ...]) -> dict[str, Any]:
@@ -158,13 +153,9 @@ class Composer:
 
     def config(self, values: Mapping[str, Any], for_hydra: Sequence[str] = ()) -> dict[str, Any]:
         """The config with its overrides in place, and its interpolations resolved."""
-        groups = {
-            key: value for key, value in values.items() if key in GROUPS and not isinstance(value, dict)
-        }
+        groups = {key: value for key, value in values.items() if key in GROUPS and not isinstance(value, dict)}
         for group, choice in groups.items():
-            if not (
-                str(choice) in self.choices(group) or (choice is None and group in ("sweep", "experiment"))
-            ):
+            if not (str(choice) in self.choices(group) or (choice is None and group in ("sweep", "experiment"))):
                 raise PumpdiagError(f"There is no {group} '{choice}'. {suggest(choice, self.choices(group))}")
         with _plain_errors():
             chosen = (f"{group}={choice}" for group, choice in groups.items() if choice is not None)
@@ -173,9 +164,7 @@ class Composer:
                 if key not in groups:
                     _assign(config, key, value)
             published = config.pop("published", {})  # large, and free of interpolations
-            resolved: Any = OmegaConf.to_container(
-                OmegaConf.create(config), resolve=True, throw_on_missing=True
-            )
+            resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True)
         return resolved | ({"published": published} if published else {})
 
     def settings(self, values: Mapping[str, Any], for_hydra: Sequence[str] = ()) -> Settings:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
-from pumpdiag.cli.configs import Composer, Overrides
+from pumpdiag.cli.configs import MOST_TRIALS, Composer, Overrides
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.settings import Settings
 from pumpdiag.experiments.trials import Point
@@ -13,7 +13,6 @@ from pumpdiag.experiments.workspace import Workspace
 from pumpdiag.models.zoo import role_of
 from pumpdiag.recordings.windows import SPEED_SETS, speeds
 
-_MOST_TRIALS = 2000
 _FIXED = (
     "jobs",
     "cluster",
@@ -34,9 +33,7 @@ def _each(key: str, settings: Settings, workspace: Workspace) -> list[Any]:
         return list(range(len(recordings[0].channels)))
     if key == "dataset.set":
         return list(SPEED_SETS[: len(speeds(recordings))]) or [None]
-    raise PumpdiagError(
-        f"sweep.grid: 'each' serves dataset.point and dataset.set only. List the values of {key}."
-    )
+    raise PumpdiagError(f"sweep.grid: 'each' serves dataset.point and dataset.set only. List the values of {key}.")
 
 
 def check_effect(keys: Iterable[str], points: list[Point]) -> None:
@@ -47,42 +44,30 @@ def check_effect(keys: Iterable[str], points: list[Point]) -> None:
         unused_model = section == "models" and rest.partition(".")[0] not in models
         unused_features = section == "features" and all("_features_" in spec for spec in models.values())
         if unused_model or unused_features:
-            raise PumpdiagError(
-                f"{key} has no effect on {', '.join(models)}. Name the model to sweep in sweep.model."
-            )
+            raise PumpdiagError(f"{key} has no effect on {', '.join(models)}. Name the model to sweep in sweep.model.")
 
 
 def with_grid(settings: Settings, overrides: Overrides) -> Settings:
     """With the command line's axes in the sweep's grid. A single value there pins a key that it would vary."""
     if settings.sweep is None:
-        raise PumpdiagError(
-            "Name a sweep, as in sweep=kernel_scales, or give values, as in models.svm.C=0.1,1,10."
-        )
+        raise PumpdiagError("Name a sweep, as in sweep=kernel_scales, or give values, as in models.svm.C=0.1,1,10.")
     kept = {key: values for key, values in settings.sweep.grid.items() if key not in overrides.values}
-    return settings.model_copy(
-        update={"sweep": settings.sweep.model_copy(update={"grid": kept | overrides.axes})}
-    )
+    return settings.model_copy(update={"sweep": settings.sweep.model_copy(update={"grid": kept | overrides.axes})})
 
 
-def grid_points(
-    composer: Composer, overrides: Overrides, settings: Settings, workspace: Workspace
-) -> list[Point]:
+def grid_points(composer: Composer, overrides: Overrides, settings: Settings, workspace: Workspace) -> list[Point]:
     """Every trial's settings are checked here, before any is trained."""
     assert settings.sweep, "settings come from with_grid"
     grid = dict(settings.sweep.grid)
-    seeds = grid.pop("seed", None)
+    seeds: Any = grid.pop("seed", None)
     if seeds is not None and not all(isinstance(seed, int) and 0 <= seed < 2**31 for seed in seeds):
         raise PumpdiagError(f"seed must be whole numbers from 0, got {seeds}.")
     for key in grid:
         if key.partition(".")[0] in _FIXED and key != "sweep.model":
-            raise PumpdiagError(
-                f"{key} cannot be swept. Give it one value; to compare models, sweep sweep.model."
-            )
-    axes = {
-        key: _each(key, settings, workspace) if values == "each" else values for key, values in grid.items()
-    }
-    if not 0 < (count := math.prod(map(len, axes.values()))) <= _MOST_TRIALS:
-        raise PumpdiagError(f"This grid has {count:,} trials, and must have 1 to {_MOST_TRIALS:,}.")
+            raise PumpdiagError(f"{key} cannot be swept. Give it one value; to compare models, sweep sweep.model.")
+    axes = {key: _each(key, settings, workspace) if values == "each" else values for key, values in grid.items()}
+    if not 0 < (count := math.prod(map(len, axes.values()))) <= MOST_TRIALS:
+        raise PumpdiagError(f"This grid has {count:,} trials, and must have 1 to {MOST_TRIALS:,}.")
     points = []
     for combination in product(*axes.values()):
         values = dict(zip(axes, combination, strict=True))

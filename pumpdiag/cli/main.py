@@ -1,6 +1,7 @@
 """The `pumpdiag` command. Heavy libraries are imported only once the settings are known to be sound."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -62,9 +63,7 @@ def _help(verb: str, composer: Composer) -> str:
     for group in (*(group for group in GROUPS if group not in skipped), "models"):
         lines.append("models, for zoo.models, zoo.add and sweep.model:" if group == "models" else f"{group}=")
         lines += [f"  {name:<18}{_summary(path)}" for name, path in composer.choices(group).items()]
-    return "\n".join(
-        [*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {_EXAMPLES[verb]}"]
-    )
+    return "\n".join([*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {_EXAMPLES[verb]}"])
 
 
 def _overview() -> str:
@@ -102,9 +101,7 @@ def _run(verb: str, arguments: Sequence[str]) -> int:
         overrides.values = _sweep_defaults(overrides, composer) | overrides.values
     elif overrides.axes:
         key = next(iter(overrides.axes))
-        raise PumpdiagError(
-            f"{key} has several values. Use `pumpdiag sweep` to try each, or {key}=[a,b] for a list."
-        )
+        raise PumpdiagError(f"{key} has several values. Use `pumpdiag sweep` to try each, or {key}=[a,b] for a list.")
     if options.cfg:
         config = OmegaConf.create(composer.config(overrides.values, overrides.for_hydra))
         part = OmegaConf.select(config, options.package or "")
@@ -126,6 +123,8 @@ def _run(verb: str, arguments: Sequence[str]) -> int:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a label must not end a run on a terminal that lacks its letters
     try:
         if verb in ("-h", "--help", "--version"):
             print(version("pumpdiag") if verb == "--version" else _overview())

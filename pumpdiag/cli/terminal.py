@@ -15,7 +15,8 @@ from pumpdiag.jobs.progress import Progress
 from pumpdiag.reporting.report import Report
 from pumpdiag.reporting.tables import Table
 
-_SECONDS_BETWEEN_LINES = 15
+_SECONDS_TO_FIRST_LINE = 5
+_SECONDS_BETWEEN_LINES = 20
 
 
 class TerminalProgress(Progress):
@@ -29,7 +30,8 @@ class TerminalProgress(Progress):
     def start(self, title: str, steps: int, work: float, reused: int | None = None) -> None:
         self.title, self.steps, self.work = title, steps, work
         self.steps_done, self.work_done = 0, 0.0
-        self.started = self.last_line = time.monotonic()
+        self.started = time.monotonic()
+        self.last_line = self.started - _SECONDS_BETWEEN_LINES + _SECONDS_TO_FIRST_LINE
         if reused is not None and (steps or reused):
             self.say(f"{title}; {steps} job(s) to run" + (f", {reused} already stored." if reused else "."))
         if self.console.is_terminal and steps:
@@ -45,7 +47,7 @@ class TerminalProgress(Progress):
         status = f"{self.steps_done}/{self.steps}, about {left} left"
         if self.bar:
             self.bar.update(TaskID(0), completed=self.work_done, description=status)
-        elif now - self.last_line > (_SECONDS_BETWEEN_LINES if self.last_line > self.started else 3):
+        elif self.steps_done < self.steps and now - self.last_line > _SECONDS_BETWEEN_LINES:
             self.last_line = now
             self.say(f"  {self.title}; {status}")
 

@@ -68,9 +68,7 @@ def _introduce(settings: Settings, workspace: Workspace) -> None:
 def _identity(runs: Sequence[Settings], points: Sequence[Point], workspace: Workspace) -> str:
     def about(settings: Settings) -> object:
         recordings = workspace.dataset(settings).recordings
-        return settings.identity(), [
-            (item.key, item.sample_rate_hz, dict(item.columns)) for item in recordings
-        ]
+        return settings.identity(), [(item.key, item.sample_rate_hz, dict(item.columns)) for item in recordings]
 
     trials = [(digest(about(point.settings)), list(point.seeds)) for point in points]
     return digest(code_digest(), list(map(about, runs)), trials)
@@ -84,6 +82,8 @@ def _run(
     work: Callable[[], Report],
 ) -> Report:
     for settings in runs:
+        if settings.split.by:
+            workspace.windows(settings).column(settings.split.by)
         _introduce(settings, workspace)
     chosen = runs[0].output_dir
     path = Path(chosen).expanduser() if chosen else new_folder(verb)
@@ -95,9 +95,7 @@ def _run(
     folder.claim(has_results=True)
     report.write(path)
     if "best.yaml" in report.files:
-        report.findings.append(
-            f"To evaluate the winner: pumpdiag evaluate --config-name {path / 'best.yaml'}"
-        )
+        report.findings.append(f"To evaluate the winner: pumpdiag evaluate --config-name {path / 'best.yaml'}")
     report.findings.append(f"Results are in {path}")
     show(report)
     return report
@@ -118,13 +116,9 @@ def _papers(composer: Composer, overrides: Overrides, quick: bool) -> Report:
         raise PumpdiagError(f"paper runs both papers in full, and takes no {given.pop()}.")
 
     def choosing(experiment: str, **groups: str) -> Overrides:
-        return replace(
-            overrides, values=overrides.values | groups | {"experiment": experiment + "_quick" * quick}
-        )
+        return replace(overrides, values=overrides.values | groups | {"experiment": experiment + "_quick" * quick})
 
-    first, second = (
-        composer.settings(choosing(name).values, overrides.for_hydra) for name in ("paper1", "paper2")
-    )
+    first, second = (composer.settings(choosing(name).values, overrides.for_hydra) for name in ("paper1", "paper2"))
     first = first.model_copy(update={"output_dir": first.output_dir or _paper_folder(first, quick)})
     _check_zoo(first, Overrides())
     with Workspace(first, TerminalProgress()) as workspace:

@@ -1,21 +1,29 @@
 """Checks of values against their annotations, with errors that name the key."""
 
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from pumpdiag.core.errors import PumpdiagError, suggest
 
 
-def explain(error: ValidationError, prefix: str = "") -> str:
+def _fields_at(model: Any, path: list[str]) -> list[str]:
+    """The keys of the section that `path` leads to."""
+    for name in path:
+        annotation = model.model_fields[name].annotation if name in getattr(model, "model_fields", ()) else model
+        model = next((kind for kind in (annotation, *get_args(annotation)) if hasattr(kind, "model_fields")), None)
+    return list(getattr(model, "model_fields", ()))
+
+
+def explain(error: ValidationError, prefix: str = "", model: Any = None) -> str:
     """The first problem in `error`, as one line."""
     problem = error.errors()[0]
     # Locations also name the members of a union that were tried, as in 'list[int]'.
     names = [part for part in problem["loc"] if isinstance(part, str) and part.isidentifier()]
     key = ".".join(filter(None, [prefix, *(name for name in names if name not in ("str", "int", "float"))]))
     if problem["type"] == "extra_forbidden":
-        return f"Unknown key '{key}'. Remove it; --cfg job shows the keys."
+        return f"Unknown key '{key}'. {suggest(problem['loc'][-1], _fields_at(model, names[:-1]))}"
     if problem["type"] == "missing":
         return f"{key} is not set."
     if problem["type"] == "value_error":

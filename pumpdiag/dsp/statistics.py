@@ -16,9 +16,7 @@ NAMES = (
 )  # fmt: skip
 
 # Each statistic is proportional to this power of the signal's amplitude.
-DEGREES = np.array(
-    [1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0.5, 0, 0, 0, 0.5, -0.5, -1, 0.75, 0, 0, 0]
-)
+DEGREES = np.array([1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0.5, 0, 0, 0, 0.5, -0.5, -1, 0.75, 0, 0, 0])
 
 _NEGLIGIBLE = 1e-6  # A spread this far below the level is round-off, and has no shape.
 
@@ -96,9 +94,7 @@ def _fill(signals: np.ndarray, transforms: np.ndarray, frequencies: np.ndarray, 
     for row in range(len(signals)):
         parts = transforms[row]
         for i in range(len(amplitudes)):
-            amplitudes[i] = (
-                np.sqrt(parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]) * factor
-            )
+            amplitudes[i] = np.sqrt(parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]) * factor
         amplitudes[0] /= 2
         if samples % 2 == 0:
             amplitudes[-1] /= 2

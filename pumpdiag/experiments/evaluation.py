@@ -44,9 +44,7 @@ def _asked(round_: Round, role: Role) -> np.ndarray:
 def _frame(windows: np.ndarray, answers: Answers) -> pd.DataFrame:
     if answers.anomaly_scores is None:
         return pd.DataFrame({"predicted": answers.predicted}, index=windows)
-    return pd.DataFrame(
-        {"anomaly_score": answers.anomaly_scores, "anomalous": answers.predicted}, index=windows
-    )
+    return pd.DataFrame({"anomaly_score": answers.anomaly_scores, "anomalous": answers.predicted}, index=windows)
 
 
 def _test(fits: Fits, rounds: list[Round], rankings: dict[Role, list[Ranking]]) -> dict[Role, pd.DataFrame]:
@@ -58,28 +56,18 @@ def _test(fits: Fits, rounds: list[Round], rankings: dict[Role, list[Ranking]]) 
         ]
         for role, own in rankings.items()
     }
-    results = fits.workspace.runner.run(
-        [job for own in jobs.values() for job in own], "Testing the chosen models"
-    )
+    results = fits.workspace.runner.run([job for own in jobs.values() for job in own], "Testing the chosen models")
     if reasons := {result.reason for result in results.values() if isinstance(result, Failure)}:
-        raise PumpdiagError(
-            "\n  ".join(["A chosen model failed on its whole training set:", *sorted(reasons)])
-        )
+        raise PumpdiagError("\n  ".join(["A chosen model failed on its whole training set:", *sorted(reasons)]))
     return {
-        role: pd.concat(
-            _frame(_asked(round_, role), results[job.key]) for round_, job in zip(rounds, own, strict=True)
-        )
+        role: pd.concat(_frame(_asked(round_, role), results[job.key]) for round_, job in zip(rounds, own, strict=True))
         for role, own in jobs.items()
     }
 
 
-def _outcome(
-    fits: Fits, role: Role, rounds: list[Round], rankings: list[Ranking], answers: pd.DataFrame
-) -> Outcome:
+def _outcome(fits: Fits, role: Role, rounds: list[Round], rankings: list[Ranking], answers: pd.DataFrame) -> Outcome:
     folds = [round_.plans[role].final for round_ in rounds]
     tested = np.concatenate([fold.test for fold in folds])
-    if not len(tested):
-        raise PumpdiagError("No class lies on both sides of this split. Choose another split.by.")
     truth, own = fits.truth(role, tested), answers.loc[tested]
     predicted = own["anomalous"].to_numpy(bool) if role == "detector" else own["predicted"].to_numpy(str)
     scores = fits.scores(role, tested, predicted)
@@ -116,7 +104,5 @@ def evaluate(settings: Settings, workspace: Workspace) -> Evaluation:
     answers = _test(fits, rounds, rankings)
     outcomes = {role: _outcome(fits, role, rounds, rankings[role], answers[role]) for role in roles}
     predictions = _predictions(fits, rounds, answers)
-    decisions = decide_batches(
-        predictions, _batches(fits, predictions), fits.windows.healthy_label, settings.rule
-    )
+    decisions = decide_batches(predictions, _batches(fits, predictions), fits.windows.healthy_label, settings.rule)
     return Evaluation(fits, outcomes, predictions, decisions)

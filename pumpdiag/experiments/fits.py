@@ -71,9 +71,7 @@ class Fits:
         return ~self.windows.healthy[windows] if role == "detector" else self.windows.label[windows]
 
     def scores(self, role: Role, windows: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-        return (detection_scores if role == "detector" else diagnosis_scores)(
-            self.truth(role, windows), predicted
-        )
+        return (detection_scores if role == "detector" else diagnosis_scores)(self.truth(role, windows), predicted)
 
     def limit_folds(self, train: np.ndarray) -> list[Fold]:
         """How the healthy training windows are divided to set a limit. Empty where models keep their own."""
@@ -82,6 +80,8 @@ class Fits:
         healthy = train[self.windows.healthy[train]]
         if (key := digest(healthy)) not in self._limit_folds:
             self._limit_folds[key] = self.splitter.folds(healthy, self.settings.limit.folds)
+            if any(len(fold.train) < 2 for fold in self._limit_folds[key]):
+                raise self.splitter.too_few(healthy[0])
         return self._limit_folds[key]
 
     def job(

@@ -58,11 +58,7 @@ def rank(fits: Fits, contests: Sequence[tuple[Role, list[Fold]]]) -> list[Rankin
     """One ranking for each contest. All their fits run as one batch."""
     zoo = candidates(fits.settings, len(fits.windows.channels))
     entries = [
-        [
-            (item, [fits.job(item, fold.train, fold.test) for fold in folds])
-            for item in zoo
-            if item.role == role
-        ]
+        [(item, [fits.job(item, fold.train, fold.test) for fold in folds]) for item in zoo if item.role == role]
         for role, folds in contests
     ]
     jobs = [job for contest in entries for _, own in contest for job in own]
@@ -76,19 +72,13 @@ def rank(fits: Fits, contests: Sequence[tuple[Role, list[Fold]]]) -> list[Rankin
             if reasons := dict.fromkeys(one.reason for one in answers if isinstance(one, Failure)):
                 failures += [f"{item.name}: {reason}" for reason in reasons]
                 continue
-            per_fold = [
-                fits.scores(role, fold.test, one.predicted) for fold, one in zip(folds, answers, strict=True)
-            ]
+            per_fold = [fits.scores(role, fold.test, one.predicted) for fold, one in zip(folds, answers, strict=True)]
             tested = np.concatenate([fold.test for fold in folds])
             overall = fits.scores(role, tested, np.concatenate([one.predicted for one in answers]))
-            standings.append(
-                Standing(item, per_fold, overall, passes_gates(overall, fits.settings.selection))
-            )
+            standings.append(Standing(item, per_fold, overall, passes_gates(overall, fits.settings.selection)))
         if not standings:
             raise PumpdiagError("\n  ".join([f"Every {role} failed:", *failures]))
-        rankings.append(
-            Ranking(role, folds, standings, failures, _best(standings, fits.settings.selection.metric))
-        )
+        rankings.append(Ranking(role, folds, standings, failures, _best(standings, fits.settings.selection.metric)))
     return rankings
 
 

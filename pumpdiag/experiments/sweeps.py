@@ -28,9 +28,13 @@ class Contest:
         return next((trial for trial in self.ranked if trial.finished), None)
 
     @property
+    def networks(self) -> int:
+        return sum(bool(trial.candidate.epochs) for trial in self.trials)
+
+    @property
     def cuts(self) -> int:
-        sweep, count = self.trials[0].point.sweep, sum(bool(trial.candidate.epochs) for trial in self.trials)
-        return sum(sweep.halving and count > sweep.reduction**cut for cut in range(_MOST_CUTS))
+        sweep = self.trials[0].point.sweep
+        return sum(sweep.halving and self.networks > sweep.reduction**cut for cut in range(_MOST_CUTS))
 
 
 def _chain(trial: Trial, seed: int, stops: list[int]) -> Job:
@@ -57,12 +61,11 @@ def _train(targets: dict[Trial, int | None], workspace: Workspace, title: str) -
         own = sorted(stop for stop in stops[trial.fit_key] if epochs and stop <= epochs)
         trial.jobs, trial.epochs = [_chain(trial, seed, own) for seed in trial.point.seeds], epochs
     fits = len({(trial.fit_key, seed) for trial in targets for seed in trial.point.seeds})
-    results = workspace.runner.run(
-        [job for trial in targets for job in trial.jobs], f"{title}: {fits} fit(s)"
-    )
+    results = workspace.runner.run([job for trial in targets for job in trial.jobs], f"{title}: {fits} fit(s)")
     for trial in targets:
         found = [results[job.key] for job in trial.jobs]
         trial.failures = list(dict.fromkeys(one.reason for one in found if isinstance(one, Failure)))
+        trial.rounds += 1
         trial.answers = [] if trial.failures else found
 
 
@@ -73,10 +76,8 @@ def _targets(contest: Contest, stage: int) -> dict[Trial, int | None]:
     if stage > contest.cuts:
         return {}
     if stage:
-        networks = [trial for trial in contest.ranked if trial.candidate.epochs]
-        entrants = [
-            trial for trial in networks[: math.ceil(len(networks) / reduction**stage)] if not trial.failures
-        ]
+        unfinished = [trial for trial in contest.ranked if not (trial.finished or trial.failures)]
+        entrants = unfinished[: math.ceil(contest.networks / reduction**stage)]
     share = reduction ** (contest.cuts - stage)
     return {trial: trial.candidate.epochs and math.ceil(trial.candidate.epochs / share) for trial in entrants}
 
@@ -105,9 +106,7 @@ def sweep(points: Sequence[Point], workspace: Workspace) -> list[Contest]:
     contests = [Contest(trials) for trials in groups.values()]
     stages = 1 + max(contest.cuts for contest in contests)
     for stage in range(stages):
-        targets = {
-            trial: epochs for contest in contests for trial, epochs in _targets(contest, stage).items()
-        }
+        targets = {trial: epochs for contest in contests for trial, epochs in _targets(contest, stage).items()}
         _train(targets, workspace, f"Round {stage + 1} of {stages}" if stages > 1 else "Training")
     while targets := _stand_ins(contests):
         _train(targets, workspace, "Training the next best")

@@ -30,12 +30,11 @@ class Trial:
         self.point = point
         self.fits = Fits(point.settings, workspace)
         channels = len(self.fits.windows.channels)
-        self.candidate = candidate(
-            point.sweep.model, fusions(point.settings, channels)[0], channels, point.settings
-        )
+        self.candidate = candidate(point.sweep.model, fusions(point.settings, channels)[0], channels, point.settings)
         plan = sweep_plan(self.fits.splitter, self.candidate.role)
         self.validation, self.test = plan.validation[0], plan.final
         self.epochs: int | None = None  # trained so far
+        self.rounds = 0  # of training that it took part in
         self.jobs: list[Job] = []  # one per seed, like the answers
         self.answers: list[Answers] = []
         self.test_answers: list[Answers] = []
@@ -67,9 +66,7 @@ class Trial:
         """For each seed, with the loss where the model gives probabilities."""
         role, windows = self.candidate.role, (self.test if on_test else self.validation).test
         rows = []
-        for answers, fitted in zip(
-            self.test_answers if on_test else self.answers, self.answers, strict=False
-        ):
+        for answers, fitted in zip(self.test_answers if on_test else self.answers, self.answers, strict=False):
             loss = np.nan
             if answers.probabilities is not None:
                 classes = fitted.model.estimator.classes_
@@ -83,14 +80,14 @@ class Trial:
         return [getattr(estimator, name) for estimator in estimators if hasattr(estimator, name)]
 
     def standing(self) -> tuple[float, ...]:
-        """Lower is better: the further trained, then the higher score, the lower loss, the smaller network."""
+        """Lower is better: the later dropped, then the higher score, the lower loss and the smaller network."""
         if self.failures:
             return (np.inf,)
         scores = self.scores()
         score = np.mean([one[self.point.settings.selection.metric] for one in scores])
         loss = np.nan_to_num(np.mean([one["loss"] for one in scores]), nan=np.inf)
-        trained = (self.epochs or 1) / (self.candidate.epochs or 1)
-        return -round(trained, 1), -round(score, 9), float(loss), max(self.fitted("n_parameters_"), default=0)
+        progress = np.inf if self.finished else self.rounds
+        return -progress, -round(float(score), 9), float(loss), max(self.fitted("n_parameters_"), default=0)
 
     def test_jobs(self) -> list[Job]:
         inputs, windows = self.fits.workspace.inputs(self.fits.windows, self.candidate), self.test.test

@@ -1,7 +1,7 @@
 """Fusion, feature sets and their cache."""
 
 from pumpdiag.features.bands import BandPowers
-from pumpdiag.features.raw import RawWindows
+from pumpdiag.features.base import RawWindows
 from pumpdiag.features.vmd import VMDFeatures
 
 __all__ = ["BandPowers", "RawWindows", "VMDFeatures"]

@@ -10,22 +10,34 @@ from pumpdiag.core.checks import check_parameters
 from pumpdiag.dsp.decomposition import checked_signals, row_chunks
 
 
-class ChannelFeatures(TransformerMixin, BaseEstimator):
-    """(windows, channels, samples) to (windows, channels × features), each channel on its own.
+class Stateless(TransformerMixin, BaseEstimator):
+    """A transformer that learns nothing, so that its values may be cached and shared by folds."""
 
-    Fitting learns nothing but the number of channels, so the values may be cached.
-    """
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        self.n_channels_ = int(np.prod(np.shape(X)[1:-1]))  # only for the features' names
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class RawWindows(Stateless):
+    """The samples themselves, for models that learn their own features."""
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        return np.asarray(X, np.float32)
+
+
+class ChannelFeatures(Stateless):
+    """(windows, channels, samples) to (windows, channels × features), each channel on its own."""
 
     def _names(self) -> list[str]:
         raise NotImplementedError
 
     def _describe(self, rows: np.ndarray) -> np.ndarray:
         raise NotImplementedError
-
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
-        check_parameters(self)
-        self.n_channels_ = int(np.prod(np.shape(X)[1:-1]))
-        return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_parameters(self)
@@ -38,8 +50,3 @@ class ChannelFeatures(TransformerMixin, BaseEstimator):
         channels = getattr(self, "n_channels_", 1)
         prefixes = [f"ch{channel + 1}_" for channel in range(channels)] if channels > 1 else [""]
         return np.array([prefix + name for prefix in prefixes for name in self._names()], dtype=object)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags

@@ -9,8 +9,8 @@ from pumpdiag.core.hashing import digest
 from pumpdiag.core.settings import Fusion
 from pumpdiag.core.specs import build, spec_key
 from pumpdiag.core.store import Store
+from pumpdiag.features.base import RawWindows
 from pumpdiag.features.fusion import after_features, before_features
-from pumpdiag.features.raw import RawWindows
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import thread_map
 from pumpdiag.recordings.recording import Recording

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -10,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
 from typing import Any
 
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import code_digest
@@ -45,6 +46,8 @@ def _follow(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    # loky would take the import of torch for a leak, and restart the worker after every network.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -55,9 +58,7 @@ class ProcessPool(Pool):
         self.executor = self._executor()
 
     def _executor(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(
-            self.workers, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+        return ProcessPoolExecutor(self.workers, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
 
     def slots(self) -> int:
         return 2 * self.workers

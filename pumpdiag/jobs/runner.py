@@ -47,6 +47,8 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
 
 def _execute(call: Callable[[], Any]) -> Any:
     """Run on one thread, so that results do not depend on how many cores there are."""
+    if torch := sys.modules.get("torch"):  # it keeps a count of its own
+        torch.set_num_threads(1)
     try:
         with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
             return call()

@@ -38,9 +38,7 @@ class _Detector(OutlierMixin, BaseEstimator):
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.concatenate(
-            [self._score(rows[i : i + _ROWS_AT_ONCE]) for i in range(0, len(rows), _ROWS_AT_ONCE)]
-        )
+        return np.concatenate([self._score(rows[i : i + _ROWS_AT_ONCE]) for i in range(0, len(rows), _ROWS_AT_ONCE)])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         return self.score_samples(X) - self.offset_
@@ -51,9 +49,7 @@ class _Detector(OutlierMixin, BaseEstimator):
 
 def _thinned(X: np.ndarray, most: int, seed: int | None) -> np.ndarray:
     """Kernel methods grow with the square of the samples."""
-    return (
-        X if len(X) <= most else X[np.sort(np.random.default_rng(seed).choice(len(X), most, replace=False))]
-    )
+    return X if len(X) <= most else X[np.sort(np.random.default_rng(seed).choice(len(X), most, replace=False))]
 
 
 class AKPCA(_Detector):
@@ -91,9 +87,7 @@ class AKPCA(_Detector):
         if size <= max(_LARGEST_DENSE_PROBLEM, 10 * count) or not centred.any():
             values, vectors = eigh(centred, subset_by_index=(size - count, size - 1))
         else:
-            values, vectors = eigsh(
-                centred, count, v0=np.random.default_rng(0).standard_normal(size), tol=1e-10
-            )
+            values, vectors = eigsh(centred, count, v0=np.random.default_rng(0).standard_normal(size), tol=1e-10)
         useful = values > 1e-10 * max(values.max(), 1e-10)
         self.projection_ = vectors[:, useful] / np.sqrt(values[useful])
         return np.quantile(-self._error(self.samples_, gram), 1 - self.quantile)
@@ -124,9 +118,7 @@ class OCSVM(_Detector):
         self.random_state = random_state
 
     def _fit(self, X: np.ndarray) -> float:
-        svm = OneClassSVM(nu=self.nu, gamma=self.gamma or "auto").fit(
-            _thinned(X, self.max_samples, self.random_state)
-        )
+        svm = OneClassSVM(nu=self.nu, gamma=self.gamma or "auto").fit(_thinned(X, self.max_samples, self.random_state))
         total = svm.dual_coef_.sum()
         self.support_vectors_, self.weights_ = svm.support_vectors_, svm.dual_coef_[0] / total
         return svm.offset_[0] / total

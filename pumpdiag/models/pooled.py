@@ -16,9 +16,7 @@ class Pooled:
     def __init__(self, estimator: Any, standardize: bool, seed: int) -> None:
         self.estimator = clone(estimator)
         settings = self.estimator.get_params()
-        unseeded = [
-            name for name, value in settings.items() if name.endswith("random_state") and value is None
-        ]
+        unseeded = [name for name, value in settings.items() if name.endswith("random_state") and value is None]
         self.estimator.set_params(**dict.fromkeys(unseeded, seed))
         self.scaler = StandardScaler() if standardize else None
 

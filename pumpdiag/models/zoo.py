@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import get_tags
 
 from pumpdiag.core.errors import PumpdiagError, suggest
 from pumpdiag.core.hashing import digest
@@ -44,9 +45,16 @@ def role_of(model: str, settings: Settings) -> Role:
         if key.startswith("_") and key not in _RESERVED:
             raise PumpdiagError(f"models.{model} has the unknown key '{key}'. {suggest(key, _RESERVED)}")
     own = "_features_" in spec
-    check(
-        spec["_features_"] if own else settings.features, f"models.{model}._features_" if own else "features"
-    )
+    key = f"models.{model}._features_" if own else "features"
+    extractor = check(spec["_features_"] if own else settings.features, key)
+    if (
+        not (isinstance(extractor, BaseEstimator) and hasattr(extractor, "transform"))
+        or get_tags(extractor).requires_fit
+    ):
+        raise PumpdiagError(
+            f"{key} must be a transformer that needs no fitting, since all folds share its values. "
+            "Put fitted steps in the model, as a Pipeline."
+        )
     estimator = check(spec, f"models.{model}")
     if isinstance(estimator, BaseEstimator) and is_classifier(estimator):
         return "classifier"
@@ -89,14 +97,10 @@ def candidate(model: str, fusion: Fusion, channels: int, settings: Settings) -> 
 
 def candidates(settings: Settings, channels: int) -> list[Candidate]:
     found = [
-        candidate(m, fusion, channels, settings)
-        for m in zoo_models(settings)
-        for fusion in fusions(settings, channels)
+        candidate(m, fusion, channels, settings) for m in zoo_models(settings) for fusion in fusions(settings, channels)
     ]
     names = [item.name for item in found]
     for item in found:
         if names.count(item.name) > 1:
-            raise PumpdiagError(
-                f"Two models are called '{item.name}'. Give models.{item.model} its own _name_."
-            )
+            raise PumpdiagError(f"Two models are called '{item.name}'. Give models.{item.model} its own _name_.")
     return found

@@ -10,9 +10,7 @@ from pumpdiag.core.settings import RuleSettings
 Decision = Literal["monitor", "act", "expert"]
 
 
-def decide(
-    anomaly_rate: float | None, healthy: bool | None, probability: float | None, rule: RuleSettings
-) -> Decision:
+def decide(anomaly_rate: float | None, healthy: bool | None, probability: float | None, rule: RuleSettings) -> Decision:
     """`healthy` says whether the most probable status is the healthy one. None marks a missing model."""
     abnormal = anomaly_rate is None or anomaly_rate >= rule.anomaly_rate
     if not abnormal and healthy is not False:

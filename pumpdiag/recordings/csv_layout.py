@@ -4,10 +4,12 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.recordings.time_axis import is_time
 
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
 CLOCK = re.compile(r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T])?\d\d?:\d\d:\d\d([.,]\d+)?(Z|[-+]\d\d:?\d\d)?")
 WHITESPACE = " "
 
@@ -25,9 +27,7 @@ class Layout:
 def split(line: str, separator: str) -> list[str]:
     """The cells of a line, without the empty ones at its end."""
     line = line.replace("\t", " ").strip() if separator == WHITESPACE else line
-    cells = [
-        cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    ]
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -61,7 +61,7 @@ def _is_one_decimal_column(body: list[list[str]], above: list[str]) -> bool:
         return False
     if len(above) == 1 or any(whole == "-0" or re.match(r"0\d", part) for whole, part in pairs):
         return True
-    if all(int(a[0]) < int(b[0]) for a, b in zip(pairs, pairs[1:], strict=False)):
+    if all(int(a[0]) < int(b[0]) for a, b in pairwise(pairs)):
         return False
     raise PumpdiagError(
         f"'{','.join(pairs[0])}' may be one number with a decimal comma, or two numbers. "
@@ -82,14 +82,16 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout:
     if not columns:
         raise PumpdiagError("Found no columns of numbers. Save the file as UTF-8 text, one sample per line.")
 
-    def is_data(cells: list[str]) -> bool:
-        """Empty cells pass, so that a hole in the first row is reported and not taken for a header."""
-        return bool(_value_columns(cells)) and all(
-            is_value(c) or not c for i, c in enumerate(cells) if i in columns
-        )
+    def has_a_hole(cells: list[str]) -> bool:
+        """A first sample with a bad cell is reported later, and must not pass for a header."""
+        found = _value_columns(cells) & columns
+        if len(cells) > width or 2 * len(found) < len(columns):
+            return False
+        looks_measured = 2 * len(found) > len(columns) and not all(cells[i].isdigit() for i in found)
+        return min(columns) in found or (looks_measured and not is_time(cells[min(columns)]))
 
     start = next(n for n, (_, cells) in enumerate(rows) if columns <= _value_columns(cells))
-    while start and len(rows[start - 1][1]) == width and is_data(rows[start - 1][1]):
+    while start and has_a_hole(rows[start - 1][1]):
         start -= 1
     above = [cells for _, cells in rows[max(0, start - 2) : start] if not _value_columns(cells) >= columns]
     body = [cells for _, cells in rows[start:]]
@@ -98,9 +100,7 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout:
 
     headers = [cells for cells in above if len(cells) == width]
     units = [""] * width
-    if len(headers) == 2 and all(
-        re.fullmatch(r"|[(\[].*[)\]]|[mµμu]?[sgV]|sec|mm?/s.*", c) for c in headers[1]
-    ):
+    if len(headers) == 2 and all(re.fullmatch(r"|[(\[].*[)\]]|[mµμu]?[sgV]|sec|mm?/s.*", c) for c in headers[1]):
         units = headers.pop()
     header = headers[-1] if headers else None
     if header is None and width > 1 and list(map(str, range(width))) == body[0]:  # an unnamed pandas table

@@ -50,7 +50,7 @@ def _without_text_rows(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop repeated headers, comments, and the totals or notes below the last sample."""
     if all(dtype.kind in "fiu" for dtype in table.dtypes):
         return table
-    text = table.fillna("").astype(str).apply(lambda column: column.str.strip())
+    text = table.astype(object).fillna("").astype(str).apply(lambda column: column.str.strip())
     remarks = text[0].str.startswith("#") & ~text[0].str.match(r"#[A-Z/0]+[!?]?$")  # not Excel's #VALUE!
     text = text[~(remarks | (text == (layout.header or "")).all(axis=1) | (text == "").all(axis=1))]
     end = len(text)
@@ -68,7 +68,7 @@ def _numbers(column: pd.Series, name: str, decimal: str) -> np.ndarray:
         found = "is empty or NaN" if pd.isna(cell) else f"is '{cell}', not a finite number"
         raise PumpdiagError(
             f"Channel '{name}', sample {sample} (line {column.index[sample]}) {found}. "
-            "Repair it, or leave the channel out with the manifest's channels column."
+            "Repair the file, or leave it out with dataset.exclude."
         )
     return values
 
@@ -90,7 +90,7 @@ def read_csv(path: Path, wanted: list[str] | None) -> Signals:
         raise PumpdiagError("The file has fewer than two samples. It needs one sample per line.")
 
     rate, doubt, notes = None, False, list[str]()
-    columns = []
+    columns: list[int] = []
     for place in range(layout.width):
         name = layout.header[place] if layout.header else ""
         first = str(table[place].iloc[0]).strip()
@@ -103,10 +103,8 @@ def read_csv(path: Path, wanted: list[str] | None) -> Signals:
             continue  # text, or nothing
         elif time_axis.may_be_counter(name) and leads and time_axis.is_counter(values):
             continue
-        elif time_axis.is_time(name) or (leads and time_axis.only_rises(values[~np.isnan(values)])):
-            unit = time_axis.seconds_per_unit(
-                f"{name if time_axis.is_time(name) else 't'} {layout.units[place]}"
-            )
+        elif time_axis.is_time(name) or (leads and time_axis.looks_like_time(values)):
+            unit = time_axis.seconds_per_unit(f"{name if time_axis.is_time(name) else 't'} {layout.units[place]}")
             if rate is None and (unit or not time_axis.is_counter(values)):
                 seconds = _numbers(table[place], name or "time", layout.decimal) * (unit or 1)
                 (rate, notes), doubt = time_axis.sample_rate(seconds), unit is None
@@ -115,7 +113,6 @@ def read_csv(path: Path, wanted: list[str] | None) -> Signals:
     if not columns:
         raise PumpdiagError("The file has no signal beside its time column.")
 
-    # A lone line above a single column may be a title as well as a name, which the caller allows for.
     names = [(layout.header and layout.header[place]) or f"ch{i + 1}" for i, place in enumerate(columns)]
     chosen = [find(name, names, "channel") for name in wanted] if wanted else range(len(names))
     samples = np.array([_numbers(table[columns[i]], names[i], layout.decimal) for i in chosen])

@@ -47,11 +47,7 @@ def _same_channels(entries: list[Entry], loaded: list[Loaded], notes: list[str])
     ]
     live = []
     for channel, name in enumerate(reference.channels):
-        dead = [
-            item.recording
-            for item, order in zip(loaded, orders, strict=True)
-            if item.constant[order[channel]]
-        ]
+        dead = [item.recording for item, order in zip(loaded, orders, strict=True) if item.constant[order[channel]]]
         if not dead:
             live.append(channel)
         elif len(dead) == len(loaded):
@@ -62,13 +58,8 @@ def _same_channels(entries: list[Entry], loaded: list[Loaded], notes: list[str])
                 "the recording with dataset.exclude, or the channel with the manifest's channels column."
             )
     if not live:
-        raise PumpdiagError(
-            "Every channel of every recording is constant, so there is no vibration to learn from."
-        )
-    return [
-        with_channels(item.recording, [order[c] for c in live])
-        for item, order in zip(loaded, orders, strict=True)
-    ]
+        raise PumpdiagError("Every channel of every recording is constant, so there is no vibration to learn from.")
+    return [with_channels(item.recording, [order[c] for c in live]) for item, order in zip(loaded, orders, strict=True)]
 
 
 def _same_unit(entries: list[Entry], recordings: list[Recording], notes: list[str]) -> list[Recording]:
@@ -98,13 +89,9 @@ def _same_rate(recordings: list[Recording], notes: list[str]) -> list[Recording]
     highest_alike = min(rates) * (1 + RATE_TOLERANCE)
     common = median_low(rate for rate in rates if rate <= highest_alike)
     if faster := [rate for rate in rates if rate > highest_alike]:
-        notes.append(
-            f"{len(faster)} recording(s) at up to {max(faster):g} Hz were resampled to {common:g} Hz."
-        )
+        notes.append(f"{len(faster)} recording(s) at up to {max(faster):g} Hz were resampled to {common:g} Hz.")
     return [
-        resampled(item, common)
-        if item.sample_rate_hz > highest_alike
-        else replace(item, sample_rate_hz=common)
+        resampled(item, common) if item.sample_rate_hz > highest_alike else replace(item, sample_rate_hz=common)
         for item in recordings
     ]
 

@@ -1,6 +1,6 @@
 """Reads one manifest entry, once for each content and settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -54,7 +54,7 @@ def _read(entry: Entry) -> Signals:
         channel, sample = np.argwhere(unusable)[0]
         raise PumpdiagError(
             f"Channel '{signals.channels[channel]}', sample {sample} is {signals.samples[channel, sample]:g}, "
-            "which is no measurement. Repair it, or leave the channel out with the manifest's channels column."
+            "which is no measurement. Repair the file, or leave it out with dataset.exclude."
         )
     return signals
 
@@ -68,7 +68,7 @@ def load_entry(entry: Entry, store: Store) -> Loaded:
         signals = _read(entry)
         samples = without_offset(signals.samples * entry.scale)
         store.put(key := digest(samples), samples)
-        outline = Signals(**vars(signals) | {"samples": np.empty(0)})
+        outline = replace(signals, samples=np.empty(0))
         return outline, samples.shape[1], (np.ptp(signals.samples, axis=1) == 0).tolist(), key
 
     suffix = entry.file.suffix.lower()

@@ -71,9 +71,7 @@ def _manifest_rows(path: Path) -> list[tuple[str, Row]]:
             continue
         where = f"{path}, line {line}"
         if any(cells[len(names) :]):
-            raise PumpdiagError(
-                f"{where} has more cells than the header. Quote cells that hold the separator."
-            )
+            raise PumpdiagError(f"{where} has more cells than the header. Quote cells that hold the separator.")
         row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
         row.pop("", None)
         for required in ("path", "label"):
@@ -87,9 +85,7 @@ def _folder_rows(folder: Path) -> list[tuple[str, Row]]:
     rows = []
     for file in sorted([*folder.glob("*/*"), *folder.glob("*/*/**/*")]):
         relative = file.relative_to(folder)
-        if file.suffix.lower() in READERS and not any(
-            part.startswith((".", "__")) for part in relative.parts
-        ):
+        if file.suffix.lower() in READERS and not any(part.startswith((".", "__")) for part in relative.parts):
             label, *groups = relative.parts[:-1]
             row = {"path": relative.as_posix(), "label": label, "group": groups[0] if groups else ""}
             rows.append((str(file), row))
@@ -101,9 +97,7 @@ def _number(row: Row, column: str, where: str) -> float | None:
     if text.casefold() in _BLANKS:
         return None
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+" if column == "scale" else r"[1-9]\d{0,2}([.,]\d{3})+", text):
-        raise PumpdiagError(
-            f"{where}: {column} '{text}' can be read in two ways. Leave out thousands separators."
-        )
+        raise PumpdiagError(f"{where}: {column} '{text}' can be read in two ways. Leave out thousands separators.")
     try:
         value = float(re.sub(r"[\s']", "", text).replace(",", ".").replace("−", "-"))
     except ValueError:
@@ -167,6 +161,4 @@ def read_manifest(settings: DatasetSettings) -> list[Entry]:
             row[column] = value
     folder = path if path.is_dir() else path.parent
     kept = not_excluded(rows, settings.exclude)
-    return [
-        _entry(folder, row, where, settings) for (where, row), keep in zip(located, kept, strict=True) if keep
-    ]
+    return [_entry(folder, row, where, settings) for (where, row), keep in zip(located, kept, strict=True) if keep]

@@ -56,7 +56,7 @@ def read_mat(path: Path, wanted: list[str] | None) -> Signals:
             times.append((field, array))
             continue
         rows = list(np.atleast_2d(array.T if array.shape[0] > array.shape[-1] else array))
-        if len(rows) > 1 and time_axis.only_rises(rows[0]):
+        if len(rows) > 1 and time_axis.looks_like_time(rows[0]):
             times.append(("", rows.pop(0)))
         parts = [name] if array.ndim == 1 else [f"{name}.{i + 1}" for i in range(len(rows))]
         signals |= dict(zip(parts, rows, strict=True))

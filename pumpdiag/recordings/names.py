@@ -1,14 +1,16 @@
 """Names as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from pumpdiag.core.errors import PumpdiagError, suggest
 
 
 def folded(name: str) -> str:
-    """Equal for names that differ only in letter case and in how words are spaced."""
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    """Equal for names that differ only in letter case, in what joins their words, or in a closing full stop."""
+    plain = unicodedata.normalize("NFKC", name).casefold().strip().removesuffix(".")
+    return re.sub(r"[\s_]+|(?<=[^\W\d])-", "_", plain)
 
 
 def find(name: str, names: Sequence[str], what: str) -> int:

@@ -39,6 +39,12 @@ def only_rises(values: np.ndarray) -> bool:
     return bool(len(values) > 1 and (np.diff(values) >= 0).all() and values[-1] > values[0])
 
 
+def looks_like_time(values: np.ndarray) -> bool:
+    """A clock with a hole or a jump back is still a clock, to be reported and not taken for a signal."""
+    known = values[~np.isnan(values)]
+    return only_rises(known) or bool(len(known) > 1 and (np.diff(known) > 0).mean() > 0.95)
+
+
 def is_counter(values: np.ndarray) -> bool:
     return bool((np.diff(values) == 1).all())
 

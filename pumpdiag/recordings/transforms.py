@@ -11,9 +11,7 @@ from pumpdiag.core.hashing import digest
 from pumpdiag.recordings.recording import Recording
 
 
-def _derived(
-    source: Recording, step: Any, change: Callable[[np.ndarray], np.ndarray], **fields: Any
-) -> Recording:
+def _derived(source: Recording, step: Any, change: Callable[[np.ndarray], np.ndarray], **fields: Any) -> Recording:
     return replace(source, key=digest(source.key, step), load=lambda: change(source.load()), **fields)
 
 

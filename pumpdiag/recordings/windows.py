@@ -1,5 +1,6 @@
 """Windows: a table with one row for each, and samples that are loaded a recording at a time."""
 
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -17,16 +18,21 @@ SPEED_SETS = "ABC"
 _REVOLUTIONS = 8
 _SECONDS_WITHOUT_SPEED = 0.25
 _FEWEST_PER_RECORDING = 4
+_FEWEST_PER_CLASS = 20
+_SHORTEST = 128
 
 
 def default_window(recordings: list[Recording]) -> int:
-    """Eight turns of the slowest shaft, but short enough to give four windows from every recording."""
-    speeds = [recording.rpm for recording in recordings if recording.rpm]
-    seconds = _REVOLUTIONS * 60 / min(speeds) if speeds else _SECONDS_WITHOUT_SPEED
-    wanted = int(seconds * recordings[0].sample_rate_hz)
+    """Eight turns of the slowest shaft, but short enough to leave windows for nested splits."""
+    known = [recording.rpm for recording in recordings if recording.rpm]
+    seconds = _REVOLUTIONS * 60 / min(known) if known else _SECONDS_WITHOUT_SPEED
+    totals: Counter[str] = Counter()
+    for recording in recordings:
+        totals[recording.label] += recording.length
     # The median, so that one stub of a file is reported and does not shrink every window.
-    typical = int(np.median([recording.length for recording in recordings]))
-    return prev_fast_len(max(64, min(wanted, typical // _FEWEST_PER_RECORDING)), real=True)
+    typical = np.median([recording.length for recording in recordings])
+    limits = typical / _FEWEST_PER_RECORDING, min(totals.values()) / _FEWEST_PER_CLASS
+    return prev_fast_len(int(max(_SHORTEST, min(seconds * recordings[0].sample_rate_hz, *limits))), real=True)
 
 
 def speeds(recordings: list[Recording]) -> list[float]:
@@ -48,9 +54,7 @@ def _chosen(recordings: list[Recording], settings: DatasetSettings) -> list[Reco
         names = recordings[0].channels
         place = point if isinstance(point, int) else find(point, names, "channel for dataset.point")
         if place >= len(names):
-            raise PumpdiagError(
-                f"dataset.point must be 0 to {len(names) - 1} ({', '.join(names)}), got {point}."
-            )
+            raise PumpdiagError(f"dataset.point must be 0 to {len(names) - 1} ({', '.join(names)}), got {point}.")
         recordings = [with_channels(recording, [place]) for recording in recordings]
     return recordings
 
@@ -62,11 +66,7 @@ def _thinned(recordings: list[Recording], window: int, most: int) -> list[Record
         own = [recording for recording in recordings if recording.label == label]
         ends = np.cumsum([recording.length // window for recording in own])
         counts = np.diff(ends * min(most, ends[-1]) // ends[-1], prepend=0).tolist()
-        kept += [
-            shortened(recording, count * window)
-            for recording, count in zip(own, counts, strict=True)
-            if count
-        ]
+        kept += [shortened(recording, count * window) for recording, count in zip(own, counts, strict=True) if count]
     return kept
 
 

@@ -33,14 +33,10 @@ def _decisions_table(result: Evaluation, split: str) -> Table:
     rows = []
     for (label, scenario), windows in result.predictions.groupby(["label", "scenario"], sort=False):
         whole = judge(windows, result.fits.windows.healthy_label, result.fits.settings.rule)
-        batches = result.decisions[
-            (result.decisions["label"] == label) & (result.decisions["scenario"] == scenario)
-        ]
+        batches = result.decisions[(result.decisions["label"] == label) & (result.decisions["scenario"] == scenario)]
         wrong = (batches["decision"] == "act") & (batches["status"] != label)
         counts = Counter(batches["decision"].mask(wrong, "act on a wrong fault")).most_common()
-        decisions = (
-            counts[0][0] if len(batches) == 1 else ", ".join(f"{count} {name}" for name, count in counts)
-        )
+        decisions = counts[0][0] if len(batches) == 1 else ", ".join(f"{count} {name}" for name, count in counts)
         rows.append(
             {"Class": label, "Trained on": "yes" if scenario == "known" else "no", "Windows": len(windows)}
             | {"ADR": whole["anomaly_rate"], "MPS": whole["status"], "P_MPS": whole["probability"]}
@@ -84,9 +80,7 @@ def _role_metrics(result: Evaluation, role: Role, outcome: Outcome) -> dict[str,
     }
     if role == "detector":
         folds = [inner for fold in outcome.folds for inner in fits.limit_folds(fold.train)]
-        metrics["limit_split"] = (
-            describe(folds) if folds else "none: each model's own limit, from its training data"
-        )
+        metrics["limit_split"] = describe(folds) if folds else "none: each model's own limit, from its training data"
     return metrics
 
 
@@ -115,9 +109,7 @@ def evaluation_report(result: Evaluation) -> Report:
         task = _TASKS[role]
         report.metrics[task] = metrics = _role_metrics(result, role, outcome)
         report.findings += _selection_findings(result, role, outcome)
-        report.failures += dict.fromkeys(
-            failure for ranking in outcome.rankings for failure in ranking.failures
-        )
+        report.failures += dict.fromkeys(failure for ranking in outcome.rankings for failure in ranking.failures)
         scores += [
             {"Task": task, "Score": SCORE_NAMES[name], "Value": value, "Split": split.partition(" (")[0]}
             for name, value in outcome.scores.items()
@@ -149,16 +141,12 @@ def evaluation_report(result: Evaluation) -> Report:
             split=selection,
             shown=False,
         ),
-        Table(
-            "scores", "Test scores", pd.DataFrame(scores), data, [f"Selection: {selection}.", *notes], split
-        ),
+        Table("scores", "Test scores", pd.DataFrame(scores), data, [f"Selection: {selection}.", *notes], split),
         _decisions_table(result, split),
     ]
     report.metrics["decisions"] = _decision_counts(result)
     if "hidden_fault" in report.metrics["decisions"]:
-        report.findings.append(
-            "Classes that a fold was not trained on count in the decisions, not in the scores."
-        )
+        report.findings.append("Classes that a fold was not trained on count in the decisions, not in the scores.")
     report.files = {
         "predictions.csv": csv_text(result.predictions),
         "decisions.csv": csv_text(result.decisions),

@@ -50,9 +50,7 @@ def paper1_report(selection: Preselection, result: Evaluation) -> Report:
         preselection_report(selection),
         result.fits.settings,
     )
-    report.tables += earlier.tables + with_published(
-        [_samples_table(result), _network_table(result)], settings
-    )
+    report.tables += earlier.tables + with_published([_samples_table(result), _network_table(result)], settings)
     report.metrics["preselection"] = {key: value for key, value in earlier.metrics.items() if key != "data"}
     report.figures["waveforms"] = partial(waveforms_figure, result.fits.windows)
     report.files["config.yaml"] = config_text(settings)
@@ -88,9 +86,7 @@ def _data_sets_table(contests: list[Contest]) -> Table:
                     "Test, all points": points * test,
                 }
             )
-    return Table(
-        "data_sets", "Windows per measuring point", pd.DataFrame(rows), trial.fits.windows.dataset.name
-    )
+    return Table("data_sets", "Windows per measuring point", pd.DataFrame(rows), trial.fits.windows.dataset.name)
 
 
 def paper2_report(contests: list[Contest], settings: Settings) -> Report:
@@ -110,9 +106,7 @@ def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
         tables = {table.name: table for table in report.tables}
         for key, published in settings.published.items():
             if key not in tables:
-                whole.findings.append(
-                    f"{published.caption} is left out: the data lacks the classes or speeds for it."
-                )
+                whole.findings.append(f"{published.caption} is left out: the data lacks the classes or speeds for it.")
                 lines += [markdown_text(whole.findings[-1]), ""]
                 continue
             links = ", ".join(f"[{kind}]({name}/tables/{key}.{kind})" for kind in ("csv", "md", "tex"))

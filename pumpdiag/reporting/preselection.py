@@ -49,20 +49,12 @@ def _score_table(fits: Fits, ranking: Ranking, score: str) -> Table:
     rows = []
     for standing in ranking.standings:
         per_fold = {str(number): fold[score] for number, fold in enumerate(standing.per_fold, start=1)}
-        summary = (
-            {"Mean": np.mean(list(per_fold.values()))} if repeated else {"All folds": standing.overall[score]}
-        )
+        summary = {"Mean": np.mean(list(per_fold.values()))} if repeated else {"All folds": standing.overall[score]}
         rows.append({"Model": standing.candidate.name} | per_fold | summary)
-    notes = (
-        []
-        if repeated
-        else ["A fold may hold only some classes, so 'All folds' scores their windows together."]
-    )
+    notes = [] if repeated else ["A fold may hold only some classes, so 'All folds' scores their windows together."]
     title = f"Validation {SCORE_NAMES[score]} of the {ranking.role}s"
     split = fits.splitter.describe(ranking.folds)
-    return Table(
-        f"{ranking.role}_{score}", title, pd.DataFrame(rows), fits.windows.dataset.name, notes, split, False
-    )
+    return Table(f"{ranking.role}_{score}", title, pd.DataFrame(rows), fits.windows.dataset.name, notes, split, False)
 
 
 def _ranking_table(fits: Fits, ranking: Ranking) -> Table:
@@ -93,9 +85,7 @@ def preselection_report(result: Preselection) -> Report:
         report.metrics[f"{role}s"] = {
             "split": fits.splitter.describe(ranking.folds),
             "selected": best.candidate.name if best.passes else None,
-            "scores": {
-                one.candidate.name: one.overall | {"passes_gates": one.passes} for one in ranking.standings
-            },
+            "scores": {one.candidate.name: one.overall | {"passes_gates": one.passes} for one in ranking.standings},
         }
         report.failures += ranking.failures
         if best.passes:

@@ -37,9 +37,7 @@ class Report:
             texts |= {f"tables/{table.name}.{ending}": text for ending, text in formats.items()}
         if self.metrics:
             about = {"findings": self.findings, "failures": self.failures, "versions": library_versions()}
-            texts["metrics.json"] = (
-                json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
-            )
+            texts["metrics.json"] = json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
         for name, text in texts.items():
             write_text(folder / name, text)
         for name, draw in self.figures.items():
@@ -60,7 +58,8 @@ def _json_ready(value: Any) -> Any:
 
 def config_text(settings: Settings) -> str:
     """Enough to repeat the run from any folder, into a new one."""
-    values = settings.model_dump(mode="json", exclude_unset=True) | {"output_dir": None}
+    values = settings.model_dump(mode="json", exclude_unset=True)
+    values["output_dir"] = None
     if settings.dataset.path:
         values["dataset"]["path"] = str(Path(settings.dataset.path).expanduser().absolute())
     return OmegaConf.to_yaml(values)
@@ -105,7 +104,5 @@ def with_published(tables: list[Table], settings: Settings) -> list[Table]:
     result = []
     for table in tables:
         sources = {name: item for name, item in settings.published.items() if item.source == table.name}
-        result += [found for name, item in sources.items() if (found := _beside(table, name, item))] or [
-            table
-        ]
+        result += [found for name, item in sources.items() if (found := _beside(table, name, item))] or [table]
     return result

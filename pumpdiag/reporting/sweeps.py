@@ -51,11 +51,7 @@ def _row(trial: Trial, rank: int, metric: str) -> dict[str, Any]:
         "± (95%)": summary["interval_95"],
         "Loss": summary["loss"],
         "Parameters": max(trial.fitted("n_parameters_"), default=None),
-        "Status": "failed"
-        if trial.failures
-        else "complete"
-        if trial.finished
-        else f"dropped at epoch {trial.epochs}",
+        "Status": "failed" if trial.failures else "complete" if trial.finished else f"dropped at epoch {trial.epochs}",
     }
 
 
@@ -68,8 +64,7 @@ def _table(name: str, contests: list[Contest], metric: str, in_grid_order: bool)
     for contest in contests:
         ranked = contest.ranked
         rows += [
-            _row(trial, ranked.index(trial) + 1, metric)
-            for trial in (contest.trials if in_grid_order else ranked)
+            _row(trial, ranked.index(trial) + 1, metric) for trial in (contest.trials if in_grid_order else ranked)
         ]
     frame = pd.DataFrame(rows).dropna(axis=1, how="all")
     frame = frame.astype({column: "Int64" for column in ("Rank", "Parameters") if column in frame})
@@ -92,9 +87,7 @@ def _best_settings(winner: Trial) -> Settings:
     """The winner takes the place of its rivals in the zoo."""
     settings, best = winner.point.settings, winner.candidate
     others = [model for model in zoo_models(settings) if role_of(model, settings) != best.role]
-    zoo = settings.zoo.model_copy(
-        update={"models": [*others, best.model], "add": [], "fusions": [best.fusion]}
-    )
+    zoo = settings.zoo.model_copy(update={"models": [*others, best.model], "add": [], "fusions": [best.fusion]})
     return settings.model_copy(update={"zoo": zoo, "sweep": None, "published": {}})
 
 
@@ -114,9 +107,7 @@ def _add_matrices(report: Report, name: str, trials: Sequence[Trial], on_test: b
     frame = pd.concat(matrices).rename_axis(["Trial", "True \\ predicted"]).reset_index(allow_duplicates=True)
     report.files[f"tables/{name}.csv"] = Table(name, "", frame, data, split=split).csv()
     panels = dict(list(matrices.items())[:_MOST_PANELS])
-    report.figures[name] = partial(
-        confusion_figure, panels, f"{side} confusion matrices", f"{data}; split {split}"
-    )
+    report.figures[name] = partial(confusion_figure, panels, f"{side} confusion matrices", f"{data}; split {split}")
 
 
 def _add_curves(report: Report, name: str, contest: Contest) -> None:
@@ -152,9 +143,7 @@ def _add_winner(report: Report, name: str, config_name: str, winner: Trial, metr
     report.files[config_name] = config_text(_best_settings(winner))
     if not winner.chosen_on_test:
         _add_matrices(report, f"{name}_winner_confusion", [winner], on_test=True)
-    validation = _summary(winner.scores(), metric) | {
-        "split": winner.fits.splitter.describe([winner.validation])
-    }
+    validation = _summary(winner.scores(), metric) | {"split": winner.fits.splitter.describe([winner.validation])}
     return {
         "values": winner.point.values,
         "model": winner.candidate.name,
@@ -174,16 +163,12 @@ def sweep_report(contests: list[Contest], settings: Settings) -> Report:
     for sweep, own in by_sweep.items():
         ranked = _table(sweep, own, metric, in_grid_order=False)
         published = [
-            table
-            for table in with_published([_table(sweep, own, metric, True)], settings)
-            if table.name != sweep
+            table for table in with_published([_table(sweep, own, metric, True)], settings) if table.name != sweep
         ]
         report.tables += [replace(ranked, shown=not published), *published]
         for number, contest in enumerate(own, start=1):
             name = f"{sweep}_{number}" if len(own) > 1 else sweep
-            report.failures += [
-                f"{_label(trial)}: {reason}" for trial in contest.trials for reason in trial.failures
-            ]
+            report.failures += [f"{_label(trial)}: {reason}" for trial in contest.trials for reason in trial.failures]
             _add_curves(report, name, contest)
             if finished := [trial for trial in contest.trials if trial.finished]:
                 _add_matrices(report, f"{name}_confusion", finished, on_test=False)

@@ -27,9 +27,7 @@ def cell_text(value: Any) -> str:
 
 def spreadsheet_safe(value: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    is_formula = (
-        isinstance(value, str) and re.match(r"\s*[=+\-@]", value) and not re.fullmatch(r"[-+][\d.]+", value)
-    )
+    is_formula = isinstance(value, str) and re.match(r"\s*[=+\-@]", value) and not re.fullmatch(r"[-+][\d.]+", value)
     return f"'{value}" if is_formula else value
 
 
@@ -68,9 +66,7 @@ class Table:
     def csv(self) -> str:
         """A CSV has no caption, so each row names its data and split."""
         labels = {"Data": self.data} | ({"Split": self.split} if self.split else {})
-        return csv_text(
-            self.frame.assign(**{name: text for name, text in labels.items() if name not in self.frame})
-        )
+        return csv_text(self.frame.assign(**{name: text for name, text in labels.items() if name not in self.frame}))
 
     def markdown(self) -> str:
         header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in self.cells)

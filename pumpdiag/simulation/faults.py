@@ -101,8 +101,7 @@ def _worn_blades(shaft: Shaft, blades: int) -> np.ndarray:
     """Each worn blade passes the tongue with a different pulse, which puts sidebands around vane passing."""
     sources, vanes = shaft.silence(), shaft.vanes
     pulse = {
-        float(order): float(np.exp(-(((order - vanes) / (0.6 * vanes)) ** 2)))
-        for order in range(1, 2 * vanes + 2)
+        float(order): float(np.exp(-(((order - vanes) / (0.6 * vanes)) ** 2))) for order in range(1, 2 * vanes + 2)
     }
     for blade in range(blades):
         sources[LIQUID] += 0.4 * shaft.orders(pulse, lag_turns=blade / vanes)

@@ -42,16 +42,12 @@ def _paths(rig: Rig, f: np.ndarray, mounting: np.random.Generator, variation: fl
     )
     shapes[..., 0] = 1
     shapes *= pickup[..., None] * mounting.lognormal(0, 0.1 * variation, shapes.shape)
-    cutoffs = [sensor.cutoff_hz for sensor in rig.sensors] * mounting.lognormal(
-        0, 0.1 * variation, len(pickup)
-    )
+    cutoffs = [sensor.cutoff_hz for sensor in rig.sensors] * mounting.lognormal(0, 0.1 * variation, len(pickup))
     joints = (1 / (1 + 1j * f / cutoffs[:, None])).astype(np.complex64)
     return np.einsum("ijm,mf->ijf", shapes.astype(np.float32), modes) * joints[:, None]
 
 
-def simulate(
-    rig: Rig, label: str, run: int, rpm: float, samples: int, variation: float, seed: int
-) -> np.ndarray:
+def simulate(rig: Rig, label: str, run: int, rpm: float, samples: int, variation: float, seed: int) -> np.ndarray:
     """One recording, (channels, samples) in g. A run keeps its mounting, gains and severity at every speed."""
     mounting, rng = _generator(seed, label, run), _generator(seed, label, run, rpm)
     speed = rpm * (1 + 0.005 * variation * mounting.standard_normal())
@@ -87,9 +83,7 @@ def simulate_dataset(settings: DatasetSettings, sizes: SimulatorSettings, seed: 
     channels = tuple(sensor.name for sensor in rig.sensors)
     recordings = []
     for label in (HEALTHY, *rig.faults):
-        runs, windows = (
-            (sizes.healthy_runs, sizes.healthy_windows) if label == HEALTHY else (sizes.runs, sizes.windows)
-        )
+        runs, windows = (sizes.healthy_runs, sizes.healthy_windows) if label == HEALTHY else (sizes.runs, sizes.windows)
         for run, rpm in ((run, condition.rpm) for run in range(1, runs + 1) for condition in rig.conditions):
             recipe = (label, run, rpm, windows * rig.window, sizes.variation, seed)
             key = digest("simulated", settings.name, recipe)
@@ -111,6 +105,4 @@ def simulate_dataset(settings: DatasetSettings, sizes: SimulatorSettings, seed: 
                 )
             )
     kept = not_excluded([dict(recording.columns) for recording in recordings], settings.exclude)
-    return Dataset(
-        rig.title, [item for item, keep in zip(recordings, kept, strict=True) if keep], simulated=True
-    )
+    return Dataset(rig.title, [item for item, keep in zip(recordings, kept, strict=True) if keep], simulated=True)

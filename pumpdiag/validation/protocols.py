@@ -55,9 +55,7 @@ def _holdout_plan(
     folds = []
     for _ in range(repeats):
         drawn = [np.split(rng.permutation(pool), [size]) for pool, size in pools]
-        folds.append(
-            Fold(_joined([rest for _, rest in drawn]), _joined([part for part, _ in drawn]), (SHUFFLED,))
-        )
+        folds.append(Fold(_joined([rest for _, rest in drawn]), _joined([part for part, _ in drawn]), (SHUFFLED,)))
     final = Fold(folds[0].train, _joined(test), (SHUFFLED,))
     # Without validation windows, a paper has chosen on its test set.
     return Plan(folds if len(folds[0].test) else [final], final)
@@ -74,9 +72,7 @@ def _holdout_round(splitter: Splitter, shares: HoldoutSettings) -> Round:
         return _share(shares.validation, count) if shares.validation else 0
 
     if len(fewest) < _share(shares.test, len(fewest)) + validated(len(fewest)) + 2:
-        raise PumpdiagError(
-            f"The class '{windows.label[fewest[0]]}' has too few windows. Shorten dataset.window."
-        )
+        raise PumpdiagError(f"The class '{windows.label[fewest[0]]}' has too few windows. Shorten dataset.window.")
     pools: dict[Role, list[tuple[np.ndarray, int]]] = {"detector": [], "classifier": []}
     tests: dict[Role, list[np.ndarray]] = {"detector": [], "classifier": []}
     unseen = []
@@ -91,10 +87,7 @@ def _holdout_round(splitter: Splitter, shares: HoldoutSettings) -> Round:
         pools["detector"].append((order[held:], validated(len(order)) if healthy else faults_validated))
         tests["detector"].append(order[:held])
         unseen.append(order[:aside])
-    plans = {
-        role: _holdout_plan(pools[role], tests[role], splitter.settings.folds, rng)
-        for role in roles(splitter)
-    }
+    plans = {role: _holdout_plan(pools[role], tests[role], splitter.settings.folds, rng) for role in roles(splitter)}
     hidden = [order[: _share(shares.test, len(order))] for order in orders if windows.hidden[order[0]]]
     return Round(plans, _joined(unseen), _joined(hidden))
 
@@ -118,15 +111,22 @@ def _known_classes(splitter: Splitter, fold: Fold) -> Fold:
 
 
 def _outer_folds(splitter: Splitter) -> list[Fold]:
-    return splitter.outer_folds(np.flatnonzero(~splitter.windows.hidden))
+    folds = splitter.outer_folds(np.flatnonzero(~splitter.windows.hidden))
+    if not any(len(_known_classes(splitter, fold).test) for fold in folds):
+        raise PumpdiagError("No class lies on both sides of this split. Choose another split.by.")
+    return folds
+
+
+def _scored_folds(splitter: Splitter) -> list[Fold]:
+    folds = [_known_classes(splitter, fold) for fold in _outer_folds(splitter)]
+    return [fold for fold in folds if len(fold.test)]
 
 
 def selection_folds(splitter: Splitter) -> dict[Role, list[Fold]]:
     """For preselection on its own."""
     if splitter.is_holdout and (shares := splitter.settings.holdout):
         return {role: plan.validation for role, plan in _holdout_round(splitter, shares).plans.items()}
-    folds = [_known_classes(splitter, fold) for fold in _outer_folds(splitter)]
-    return dict.fromkeys(roles(splitter), [fold for fold in folds if len(fold.test)])
+    return dict.fromkeys(roles(splitter), _scored_folds(splitter))
 
 
 def _hidden_by_round(splitter: Splitter, folds: list[Fold]) -> list[np.ndarray]:
@@ -162,11 +162,9 @@ def sweep_plan(splitter: Splitter, role: Role) -> Plan:
         plan = _holdout_round(splitter, shares).plans[role]
         return Plan(plan.validation[:1], plan.final)
     if splitter.settings.by:
-        outer = _outer_folds(splitter)
-        test = _known_classes(splitter, outer[splitter.seed % len(outer)])
+        outer = _scored_folds(splitter)
+        test = outer[splitter.seed % len(outer)]
     else:
-        test = splitter.folds(
-            np.flatnonzero(~splitter.windows.hidden), _SWEEP_PARTS, every_class_tested=True
-        )[0]
+        test = splitter.folds(np.flatnonzero(~splitter.windows.hidden), _SWEEP_PARTS, every_class_tested=True)[0]
     validation = splitter.folds(test.train, _SWEEP_PARTS - 1, every_class_tested=True)[0]
     return Plan([validation], Fold(validation.train, test.test, test.levels))

@@ -56,9 +56,7 @@ class Splitter:
             if (values == "").any():
                 path = windows.path[np.argmax(values == "")]
                 raise PumpdiagError(f"split.by={settings.by}, but {path} has no value there. Fill it in.")
-            levels = {settings.by: values} | {
-                name: level for name, level in levels.items() if name != settings.by
-            }
+            levels = {settings.by: values} | {name: level for name, level in levels.items() if name != settings.by}
         elif settings.method != "grouped":
             levels = {SHUFFLED: np.arange(len(windows))}
         self.levels = {name: np.unique(values, return_inverse=True)[1] for name, values in levels.items()}
@@ -67,21 +65,21 @@ class Splitter:
     def is_holdout(self) -> bool:
         return self.settings.method == "holdout" and not self.settings.by
 
-    def _units(self, subset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _units(self, subset: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """For each window, its unit, and the place of that unit's level in [*levels, time block]."""
         codes, depths = np.empty(len(subset), int), np.empty(len(subset), int)
         for label in np.unique(self.classes[subset]):
             members = self.classes[subset] == label
             size = int(members.sum())
-            blocks = label * _MOST_BLOCKS + np.arange(size) * min(size, _MOST_BLOCKS) // size
+            blocks = label * _MOST_BLOCKS + np.arange(size) * min(size, most, _MOST_BLOCKS) // size
             choices = [*(level[subset[members]] for level in self.levels.values()), blocks]
             depth = next((i for i, values in enumerate(choices) if np.ptp(values) > 0), None)
             if depth is None:
-                raise self._too_few(subset[members][0])
+                raise self.too_few(subset[members][0])
             codes[members], depths[members] = choices[depth], depth
         return np.unique(depths * (codes.max() + 1) + codes, return_inverse=True)[1], depths
 
-    def _too_few(self, window: int) -> PumpdiagError:
+    def too_few(self, window: int) -> PumpdiagError:
         return PumpdiagError(
             f"The class '{self.windows.label[window]}' has too few windows to train, choose and test on. "
             "Add recordings, shorten dataset.window, or leave the class out with dataset.exclude."
@@ -94,13 +92,13 @@ class Splitter:
         near = near[self.windows.recording[near] == self.windows.recording[blocked, None]]
         train = train[~np.isin(train, near)]
         if len(lost := test[~np.isin(self.classes[test], self.classes[train])]):
-            raise self._too_few(lost[0])
+            raise self.too_few(lost[0])
         names = [*self.levels, _BLOCK]
         return Fold(train, test, tuple(names[depth] for depth in np.unique(depths[tested])))
 
     def folds(self, subset: np.ndarray, most: int, every_class_tested: bool = False) -> list[Fold]:
         """Up to `most` folds that test each window of `subset` once, and train on every class."""
-        units, depths = self._units(subset)
+        units, depths = self._units(subset, most)
         classes = self.classes[subset]
         count = min(most, units.max() + 1)
         if every_class_tested:
@@ -126,8 +124,10 @@ class Splitter:
         """The words that go beside a score."""
         used = [name for name in (*self.levels, _BLOCK) if any(name in fold.levels for fold in folds)]
         if SHUFFLED in used:
-            source = "the published protocol" if self.settings.method == "holdout" else "this leaks"
-            return f"{SHUFFLED} ({source}: recordings lie on both sides)"
+            shares = self.settings.holdout if self.is_holdout else None
+            source = "the published protocol" if shares else "this leaks"
+            choice = ", and the test set chooses" if shares and not shares.validation else ""
+            return f"{SHUFFLED} ({source}: recordings lie on both sides{choice})"
         remarks = []
         if shared := self.shared_groups(folds):
             remarks.append(f"{shared} of {len(set(self.windows.group) - {''})} groups on both sides")

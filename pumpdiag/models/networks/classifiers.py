@@ -57,15 +57,11 @@ class MultiScaleCNN(NetworkClassifier):
         kernels = chosen if isinstance(chosen, list) else [chosen]
         widths = np.atleast_1d(self.widths).tolist()
         layers = []
-        for layer in range(
-            self.depth or max(len(kernels), len(widths), 1 if isinstance(chosen, list) else 2)
-        ):
+        for layer in range(self.depth or max(len(kernels), len(widths), 1 if isinstance(chosen, list) else 2)):
             sizes = np.atleast_1d(kernels[min(layer, len(kernels) - 1)]).tolist()
             width = widths[layer] if layer < len(widths) else widths[-1] << (layer - len(widths) + 1)
             if width < len(sizes):
-                raise PumpdiagError(
-                    f"Layer {layer + 1} has {len(sizes)} kernel sizes, but a width of {width}."
-                )
+                raise PumpdiagError(f"Layer {layer + 1} has {len(sizes)} kernel sizes, but a width of {width}.")
             layers.append((width, sizes))
         return layers
 
@@ -128,7 +124,8 @@ class FeatureCNN(NetworkClassifier):
 
     def summary(self, features: int, classes: int) -> list[dict[str, object]]:
         """Each layer's kind, number of parameters and output shape, channels last."""
-        x, rows = torch.zeros(1, features, 1), []
+        x = torch.zeros(1, features, 1)
+        rows: list[dict[str, object]] = []
         for layer in self.build(1, features, classes).children():
             x = layer(x)
             if not isinstance(layer, nn.ReLU):

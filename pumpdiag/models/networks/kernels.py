@@ -129,7 +129,7 @@ def backward(
                     places[count] = (2 * (tile + p) + codes[p, channel] - 1) * inputs
                     values[count] = slopes[p, channel]
                     count += np.uint64(codes[p, channel] != 0)
-                found = np.int64(count)
+                found = int(np.int64(count))
                 total = np.float32(0)
                 for n in range(found):
                     total += values[n]

@@ -112,16 +112,12 @@ class MultiScaleLayer(nn.Module):
     `width` is split evenly over the kernel sizes, with the remainder to the smallest.
     """
 
-    def __init__(
-        self, inputs: int, width: int, sizes: Sequence[int], activation: str, dropout: float
-    ) -> None:
+    def __init__(self, inputs: int, width: int, sizes: Sequence[int], activation: str, dropout: float) -> None:
         super().__init__()
         self.sizes = sorted(sizes)
         widths = [width // len(sizes)] * len(sizes)
         widths[0] += width % len(sizes)
-        self.branches = nn.ModuleList(
-            nn.Conv1d(inputs, w, k) for w, k in zip(widths, self.sizes, strict=True)
-        )
+        self.branches = nn.ModuleList(nn.Conv1d(inputs, w, k) for w, k in zip(widths, self.sizes, strict=True))
         self.activation = activation
         self.dropout, self.no_dropout = Dropout(dropout), Dropout(0)
         self.offsets = [(self.sizes[-1] - 1) // 2 - (size - 1) // 2 for size in self.sizes]

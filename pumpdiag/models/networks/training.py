@@ -1,5 +1,7 @@
 """The one training loop, as the base of every network classifier."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -24,10 +26,19 @@ def resolve_device(name: str) -> torch.device:
     device = torch.device(("cuda" if torch.cuda.is_available() else "cpu") if name == "auto" else name)
     missing_cuda = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
     if missing_cuda or (device.type == "mps" and not torch.backends.mps.is_available()):
-        raise PumpdiagError(
-            f"device={name}, but torch finds no such GPU here. Use device=auto or device=cpu."
-        )
+        raise PumpdiagError(f"device={name}, but torch finds no such GPU here. Use device=auto or device=cpu.")
     return device
+
+
+@contextmanager
+def _arithmetic() -> Iterator[None]:
+    """Repeatable on a GPU, and without the tiny numbers that slow a CPU once the loss nears zero."""
+    torch.set_flush_denormal(True)
+    try:
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _on_cpu(state: Any) -> Any:
@@ -65,9 +76,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         x = validate_data(self, X, allow_nd=True, dtype=np.float32, reset=reset)
         x = x.reshape(len(x), -1, x.shape[-1])
         if not reset and x.shape[1:] != self.input_shape_:
-            raise PumpdiagError(
-                f"The network was fitted on windows of {self.input_shape_}, got {x.shape[1:]}."
-            )
+            raise PumpdiagError(f"The network was fitted on windows of {self.input_shape_}, got {x.shape[1:]}.")
         return x
 
     def _tensor(self, x: np.ndarray, device: torch.device) -> Tensor:
@@ -133,7 +142,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
         optimizer = make_optimizer(self.optimizer, self.network_.to(device).parameters(), self.learning_rate)
         if self.optimizer_state_:
             optimizer.load_state_dict(self.optimizer_state_)
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        with _arithmetic():
             for epoch in range(len(self.history_) + 1, self.epochs + 1):
                 record = {"epoch": epoch, **self._epoch(x, targets, optimizer, epoch)}
                 if watched:

@@ -30,6 +30,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _vector = _VectorType()
+_intrinsic: Callable[..., Any] = intrinsic  # callers leave out the first argument, which type checkers cannot know
 
 
 def _typed(result: Any, arguments: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -56,12 +57,12 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-@intrinsic
+@_intrinsic
 def splat(_: Any, value: Any) -> Any:
     return _typed(_vector, (types.float32,), _spread)
 
 
-@intrinsic
+@_intrinsic
 def broadcast(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, data: Any, at: Any) -> Any:
         return _spread(builder, builder.load(builder.gep(data, [at])))
@@ -69,7 +70,7 @@ def broadcast(_: Any, array: Any, index: Any) -> Any:
     return _typed(_vector, (array, types.intp), emit)
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def emit(builder: Any, data: Any, at: Any) -> Any:
         return builder.load(_at(builder, data, at, _FLOATS), align=4)
@@ -77,7 +78,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return _typed(_vector, (array, types.intp), emit)
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(builder: Any, data: Any, at: Any, vector: Any) -> None:
         builder.store(vector, _at(builder, data, at, _FLOATS), align=4)
@@ -85,7 +86,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return _typed(types.void, (array, types.intp, _vector), emit)
 
 
-@intrinsic
+@_intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
 
@@ -97,19 +98,15 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _typed(_vector, (_vector,) * 3, emit)
 
 
-@intrinsic
-def store_pooled(
-    _: Any, out: Any, routes: Any, index: Any, pair: Any, floor: Any, drop: Any, gain: Any
-) -> Any:
+@_intrinsic
+def store_pooled(_: Any, out: Any, routes: Any, index: Any, pair: Any, floor: Any, drop: Any, gain: Any) -> Any:
     """Store the larger of `pair` times `gain`, or 0 where it is at most `floor` or is dropped.
 
     `routes` holds a random byte per lane, and those below `drop` are dropped. The byte is replaced by where
     the gradient goes: 0 nowhere, 1 to the first of the pair, 2 to the second.
     """
 
-    def emit(
-        builder: Any, values: Any, codes: Any, at: Any, both: Any, low: Any, cut: Any, scale: Any
-    ) -> None:
+    def emit(builder: Any, values: Any, codes: Any, at: Any, both: Any, low: Any, cut: Any, scale: Any) -> None:
         first, second = builder.extract_value(both, 0), builder.extract_value(both, 1)
         later = builder.fcmp_ordered(">", second, first)
         larger = builder.select(later, second, first)
@@ -121,6 +118,4 @@ def store_pooled(
         winner = builder.select(later, _BYTES([2] * LANES), _BYTES([1] * LANES))
         builder.store(builder.select(alive, winner, _BYTES(None)), route, align=1)
 
-    return _typed(
-        types.void, (out, routes, types.intp, pair, types.float32, types.uint8, types.float32), emit
-    )
+    return _typed(types.void, (out, routes, types.intp, pair, types.float32, types.uint8, types.float32), emit)

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+ON_DATA := $(if $(DATA),dataset=files "dataset.path=$(DATA)")
+
+.PHONY: install demo test lint paper paper-quick bench
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/pumpdiag evaluate $(ARGS)
+
+test: install
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+paper: install
+	$(BIN)/pumpdiag paper $(ON_DATA) $(ARGS)
+
+paper-quick: install
+	$(BIN)/pumpdiag paper --quick $(ON_DATA) $(ARGS)
+
+bench: install
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python -m benchmarks.vmd
+	$(BIN)/python -m benchmarks.sweep $(ARGS)

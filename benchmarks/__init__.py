@@ -1,0 +1,1 @@
+"""Side-by-side measurements, and the plain implementations that the tests also use as truth."""

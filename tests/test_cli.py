@@ -1,0 +1,104 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pumpdiag.cli.configs import GROUPS, Composer
+from pumpdiag.cli.main import main
+from pumpdiag.models.zoo import candidates
+from tests.helpers import SMALL_RIG
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in Composer().choices(group)])
+def test_every_config_composes(settings, choice):
+    assert candidates(settings(choice, *(["dataset.path=x"] if choice == "dataset=files" else [])), 3)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("evalute", "Did you mean 'evaluate'?"),
+        ("evaluate dataset.windw=100", "Did you mean 'dataset.window'?"),
+        ("evaluate window=100", "Did you mean 'dataset.window'?"),
+        ("evaluate dataset=eswpp", "Did you mean 'eswp'?"),
+        ("evaluate fusion=maen", "Did you mean 'mean'?"),
+        ("evaluate zoo.add=svn", "Did you mean 'svm'?"),
+        ("evaluate models.svm.c=1", "Did you mean 'C'?"),
+        ("evaluate features.mods=3", "Did you mean 'modes'?"),
+        ("evaluate split.by=rmp", "Did you mean 'rpm'?"),
+        ("evaluate selection.metric=acuracy", "Did you mean 'accuracy'?"),
+        ("evaluate dataset.window=-5", "dataset.window: the value should be greater than or equal to 16"),
+        ("evaluate dataset.window=999999", "fewer than one window"),
+        ("evaluate dataset.point=9", "must be 0 to 4"),
+        ("evaluate models.svm.C=-1", "models.svm: C: the value should be greater than 0"),
+        ("evaluate zoo=paper1 models.isolation_forest.n_estimators=0", "n_estimators"),
+        ("evaluate models.cnn.epochs=3", "the zoo has no cnn"),
+        ("evaluate features=raw features._target_=sklearn.decomposition.PCA", "needs no fitting"),
+        ("evaluate jobs=0", "-1 for every core"),
+        ("evaluate device=cuda:99", "no such GPU"),
+        ("evaluate seed=1,2", "pumpdiag sweep"),
+        ("evaluate seed", "Write key=value"),
+        ("evaluate dataset=files", "add dataset.path"),
+        ("evaluate dataset.path=x", "needs dataset=files"),
+        ("evaluate dataset=files dataset.path=pümps(1).csv", "no file or folder pümps(1).csv"),
+        ("evaluate --config-dir nowhere", "no folder"),
+        ("sweep sweep=kernel_scale", "Did you mean 'kernel_scales'?"),
+        ("sweep models.cnn.activation=relu,tnah", "Did you mean 'tanh'?"),
+        ("sweep models.cnn.kernels=[[3,5,7]],[3] models.cnn.widths=2", "a width of 2"),
+        ("sweep sweep=kernel_scales models.svm.C=1,2", "has no effect on ms_cnn"),
+        ("sweep models.svm.C=range(1,100000000)", "at most 2,000"),
+        ("sweep jobs=1,2", "cannot be swept"),
+    ],
+)
+def test_mistakes_fail_before_any_work(capsys, command, message):
+    assert main(command.split()) == 2
+    error = capsys.readouterr().err
+    assert message in error
+    assert error.count("error") == 1 and len(error) < 600
+    assert not Path("outputs").exists() and not Path("cache/pumpdiag").exists()
+
+
+def test_help_and_cfg(capsys):
+    assert main(["sweep", "--help"]) == 0
+    text = capsys.readouterr().out
+    assert all(word in text for word in ("centrifugal", "kernel_scales", "together", "paper2", "isolation_forest"))
+    assert main(["evaluate", "--cfg", "job", "experiment=paper1", "models.svm.C=2", "seed=0"]) == 0
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert (config["models"]["svm"]["C"], config["split"]["method"], config["seed"]) == (2, "holdout", 0)
+
+
+def test_the_user_s_own_configs(capsys):
+    Path("my conf/experiment").mkdir(parents=True)
+    Path("my conf/experiment/mine.yaml").write_text("# @package _global_\ndefaults:\n  - paper1\n  - _self_\nseed: 7\n")
+    assert main(["preselect", "--config-dir", "my conf", "+experiment=mine", "--cfg", "job"]) == 0
+    config = yaml.safe_load(capsys.readouterr().out)
+    assert (config["seed"], config["limit"]["source"]) == (7, "model")
+    for text, message in (
+        ("# @package _global_\nsede: 7", "Did you mean 'seed'?"),
+        ("a: [1", "In the config"),
+    ):
+        Path("my conf/experiment/mine.yaml").write_text(text)
+        assert main(["preselect", "--config-dir", "my conf", "experiment=mine"]) == 2
+        assert message in capsys.readouterr().err
+
+
+def test_the_wheel_runs_from_another_folder(tmp_path):
+    for name in ("pumpdiag", "conf"):
+        shutil.copytree(ROOT / name, tmp_path / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path / "source")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", "site", "./source"], check=True, capture_output=True)
+    for folder in ("pumpdiag", "conf"):
+        installed = Path("site/pumpdiag", "conf" if folder == "conf" else "")
+        sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".yaml")]
+        assert all((installed / path.relative_to(ROOT / folder)).exists() for path in sources)
+    command = [sys.executable, "site/bin/pumpdiag", "preselect", *SMALL_RIG, "zoo.models=[lda]", "jobs=1"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": "site"}, capture_output=True, text=True, check=True)
+    assert "Selected classifier" in done.stdout

@@ -1,0 +1,157 @@
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.recordings.csv_reader import read_csv
+from pumpdiag.recordings.mat_reader import read_mat
+
+X = np.random.default_rng(0).standard_normal((2, 600)).round(5)
+T = np.arange(600) / 1000
+
+
+def lines(template="{t:.3f},{x},{y}"):
+    return [template.format(t=t, ms=i, i=i, x=x, y=y) for i, (t, x, y) in enumerate(zip(T, *X, strict=True))]
+
+
+def csv(text, wanted=None, encoding="utf-8"):
+    Path("a.csv").write_bytes(("\n".join(text) if isinstance(text, list) else text).encode(encoding))
+    return read_csv(Path("a.csv"), wanted)
+
+
+def commas(rows):
+    return [row.replace(".", ",") for row in rows]
+
+
+SPELLINGS = {
+    "clean": ["time,x,y", *lines()],
+    "no header": lines("{t:.3f}, {x}, {y}"),
+    "byte order mark and CRLF": "\ufeffTime,x,y\r\n" + "\r\n".join(lines()) + "\r\n",
+    "semicolons": ["TIME;x;y", *lines("{t:.3f};{x} ;{y} ")],
+    "decimal commas": ["Zeit;x;y", *commas(lines("{t:.3f};{x};{y}"))],
+    "quoted decimal commas": ["t,x,y", *commas(lines('"{t:.3f}"|"{x}"|"{y}"'))],
+    "tabs": ["t\tx\ty", *lines("{t:.3f}\t{x}\t{y}")],
+    "spaces": ["  t   x  y", *lines("  {t:.3f}   {x}  {y}")],
+    "title and settings": ["Pump 7, east hall", "Gain,10", "", "time,x,y", *lines()],
+    "row of units": ["time,x,y", "ms,g,g", *lines("{ms},{x},{y}")],
+    "empty rows": ["", "time,x,y", ",,", *lines()[:300], "", ",,", *lines()[300:], "", ""],
+    "trailing separators": ["time,x,y,", *lines("{t:.3f},{x},{y},")],
+    "empty first column": [",time,x,y", *lines(",{t:.3f},{x},{y}")],
+    "pandas index": [",time,x,y", *lines("{i},{t:.3f},{x},{y}")],
+    "milliseconds": ["Time (ms),x,y", *lines("{ms},{x},{y}")],
+    "time last": ["x,y,time_s", *lines("{x},{y},{t:.3f}")],
+    "clock times": ["stamp,x,y", *lines("31/12/2026 23:59:59.{ms:03d},{x},{y}")],
+    "extra cells in the first row": [lines()[0] + ",0.9,0.9", *lines()[1:]],
+    "a text column": ["time,x,state,y", *lines("{t:.3f},{x},on,{y}")],
+    "footer": ["time,x,y", *lines(), "Total,1.5,2.5", "Exported by hand"],
+    "repeated header": ["time,x,y", *lines()[:450], "time,x,y", *lines()[450:]],
+    "comments": ["# rig 2", "time,x,y", *lines()[:450], "# valve opened", *lines()[450:]],
+}
+SPELLINGS["quoted decimal commas"] = [row.replace("|", ",") for row in SPELLINGS["quoted decimal commas"]]
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_csv_as_people_save_it(name):
+    found = csv(SPELLINGS[name])
+    np.testing.assert_allclose(found.samples, X, rtol=1e-12)
+    assert found.sample_rate_hz == pytest.approx(1000)
+    assert found.channels in (["x", "y"], ["ch1", "ch2"])
+
+
+@pytest.mark.parametrize("text", [lines("{x},{y}"), lines("{i},{x},{y}"), ["0,1", *lines("{x},{y}")]])
+def test_no_rate_is_made_up(text):
+    found = csv(text)
+    np.testing.assert_allclose(found.samples, X)
+    assert found.sample_rate_hz is None
+
+
+@pytest.mark.parametrize("text", [lines("{x}"), commas(lines("{x}")), ["x", *commas(lines("{x}"))]])
+def test_one_column(text):
+    np.testing.assert_allclose(csv(text).samples, X[:1])
+
+
+def test_channels_are_chosen_by_name():
+    np.testing.assert_allclose(csv(SPELLINGS["clean"], ["Y", "x"]).samples, X[::-1])
+    with pytest.raises(PumpdiagError, match="no channel 'z'"):
+        csv(SPELLINGS["clean"], ["z"])
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "inf", "oops", "#VALUE!"])
+@pytest.mark.parametrize("sample", [0, 17, 599])
+def test_a_bad_cell_is_named(cell, sample):
+    rows = lines()
+    rows[sample] = f"{T[sample]},0.5,{cell}"
+    with pytest.raises(PumpdiagError, match=rf"Channel 'y', sample {sample} \(line {sample + 2}\)"):
+        csv(["time,x,y", *rows])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("just\nsome\nwords", "no columns of numbers"),
+        (["time,x,y", *lines(), *lines()], "Time does not rise at sample 600"),
+        ([*lines(), *lines()], "Time does not rise at sample 600"),
+        (["time,x,y", "n/a,0.5,0.25", *lines()[1:]], r"'time', sample 0 \(line 2\)"),
+        (["5,25", "3,75", "4,5"] * 9, "decimal comma, or two numbers"),
+    ],
+)
+def test_unusable_csv(text, message):
+    with pytest.raises(PumpdiagError, match=message):
+        csv(text)
+
+
+def test_other_encodings():
+    np.testing.assert_allclose(csv(["t,x (m/s²),y", *lines()], encoding="cp1252").samples, X)
+    with pytest.raises(PumpdiagError, match="not UTF-8"):
+        csv(lines(), encoding="utf-16")
+
+
+def test_jitter_is_accepted_and_a_gap_is_reported():
+    steps = np.random.default_rng(0).choice([30e-6, 50e-6, 60e-6, 60e-6], 5000)
+    jittered = csv([f"{t:.6f},{np.sin(1e4 * t):.4f}" for t in steps.cumsum()])
+    assert (jittered.sample_rate_hz, jittered.notes) == (pytest.approx(20_000, rel=0.01), [])
+    broken = csv([*lines()[:100], *lines()[150:]])
+    assert broken.sample_rate_hz == pytest.approx(1000)
+    assert "1 gap(s)" in broken.notes[0] and "sample 100" in broken.notes[0]
+
+
+def mat(variables, wanted=None):
+    savemat("a.mat", variables)
+    return read_mat(Path("a.mat"), wanted)
+
+
+def test_mat_structs_matrices_and_rates():
+    found = mat({"bearing": {"gs": X[0], "sr": 2500, "name": "one"}}, ["bearing.gs"])
+    np.testing.assert_array_equal(found.samples, X[:1])
+    assert found.sample_rate_hz == 2500
+    for variables in ({"data": np.vstack([T, X]).T}, {"t": T, "data": X}):
+        found = mat(variables)
+        np.testing.assert_array_equal(found.samples, X)
+        assert found.sample_rate_hz == pytest.approx(1000)
+
+
+def test_mat_73_equals_the_older_format():
+    with h5py.File("new.mat", "w", userblock_size=512) as file:  # MATLAB stores the axes reversed
+        file["rig/data"], file["rig/fs"] = X, [[2500.0]]
+    new, old = read_mat(Path("new.mat"), None), mat({"rig": {"data": X.T, "fs": 2500.0}})
+    np.testing.assert_array_equal(new.samples, old.samples)
+    assert (new.channels, new.sample_rate_hz) == (old.channels, old.sample_rate_hz)
+
+
+def test_two_recordings_in_one_mat_file_are_refused_until_named():
+    variables = {"X098_DE_time": X[0], "X099_DE_time": X[1]}
+    with pytest.raises(PumpdiagError, match="do not form one recording"):
+        mat(variables)
+    np.testing.assert_array_equal(mat(variables, ["X099_DE_time"]).samples, X[1:])
+
+
+@pytest.mark.parametrize("size", [0, 100, 3000])
+def test_a_cut_off_mat_file(size):
+    mat({"x": X})
+    Path("a.mat").write_bytes(Path("a.mat").read_bytes()[:size])
+    with pytest.raises(PumpdiagError, match="not a whole MATLAB file"):
+        read_mat(Path("a.mat"), None)

@@ -1,0 +1,156 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.experiments.fits import Fits
+from pumpdiag.experiments.preselection import passes_gates
+from pumpdiag.experiments.workspace import Workspace
+from pumpdiag.monitoring.decisions import decide, judge
+from pumpdiag.validation.metrics import cross_entropy, detection_scores, diagnosis_scores, half_interval
+from pumpdiag.validation.protocols import evaluation_rounds, sweep_plan
+from tests.helpers import pumps, write_dataset
+
+
+@pytest.fixture
+def fits(settings):
+    return lambda *overrides: Fits(chosen := settings(*overrides), Workspace(chosen))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_groups_stay_whole_at_every_level(fits, seed):
+    """Random layouts in which groups may hold several classes, and each class has four groups or more."""
+    rng = np.random.default_rng(seed)
+    pool = rng.integers(5, 30)
+    rows = [
+        {"samples": rng.standard_normal(256 * rng.integers(1, 5)), "label": label, "group": f"g{group}"}
+        for label in ("normal", "b", "c")
+        for group in rng.choice(pool, rng.integers(5, pool + 1), replace=False)
+    ]
+    own = fits(*write_dataset(rows), f"seed={seed}")
+    windows, rounds = own.windows, evaluation_rounds(own.splitter)
+    assert len(rounds) == min(10, len(set(windows.group)))
+    assert sorted(np.concatenate([one.known for one in rounds])) == list(range(len(windows)))
+    for one in rounds:
+        plan = one.plans["classifier"]
+        for fold in (plan.final, *plan.validation):
+            assert set(windows.label[fold.train]) == {"normal", "b", "c"}
+            for part in (fold, *own.limit_folds(fold.train)):
+                assert not set(windows.group[part.train]) & set(windows.group[part.test])
+        for fold in plan.validation:
+            assert sorted([*fold.train, *fold.test]) == list(plan.final.train)
+
+
+def test_classes_fall_back_to_recordings_then_to_time_blocks_with_a_gap(fits):
+    rows = pumps(["normal"]) + pumps(["one_group"], 1, 3, seed=1) + pumps(["one_file"], 1, 1, 30, seed=2)
+    own = fits(*write_dataset(rows))
+    windows, folds = own.windows, own.splitter.outer_folds(np.arange(len(own.windows)))
+    assert own.splitter.describe(folds) == "by group or recording or time block (2 of 5 groups on both sides)"
+    for fold in folds:
+        shared = set(windows.path[fold.train]) & set(windows.path[fold.test])
+        assert shared <= {"9.mat"}
+        train, test = (side[windows.path[side] == "9.mat"] for side in (fold.train, fold.test))
+        assert not len(test) or np.abs(train[:, None] - test).min() == 2
+
+
+def test_without_groups_independence_is_said_to_be_unknown(fits):
+    own = fits(*write_dataset([row | {"group": ""} for row in pumps()]))
+    description = own.splitter.describe(own.splitter.outer_folds(np.arange(len(own.windows))))
+    assert description == "by recording (without groups, the recordings' independence is unknown)"
+
+
+def test_split_by_wins_and_counts_the_shared_groups(fits):
+    own = fits(*write_dataset(pumps(files=3)), "split.by=rpm", "split=paper1")
+    folds = [one.plans["classifier"].final for one in evaluation_rounds(own.splitter)]
+    assert [set(own.windows.column("rpm")[fold.test]) for fold in folds] == [{"1000"}, {"1500"}, {"2000"}]
+    assert own.splitter.describe(folds) == "by rpm (6 of 6 groups on both sides)"
+
+
+def test_a_class_too_small_to_split_is_named(fits):
+    own = fits(*write_dataset(pumps() + pumps(["rare"], 1, 1, 2, seed=1)))
+    with pytest.raises(PumpdiagError, match="'rare' has too few windows"):
+        evaluation_rounds(own.splitter)
+
+
+def test_paper1_has_table_3_s_sizes(fits):
+    own = fits("experiment=paper1")
+    (one,), healthy = evaluation_rounds(own.splitter), own.windows.healthy
+    detector, classifier = one.plans["detector"], one.plans["classifier"]
+    assert len({fold.test.tobytes() for fold in detector.validation}) == 10
+    for fold in detector.validation:
+        assert (len(fold.train), healthy[fold.test].sum(), len(fold.test)) == (224, 64, 384)
+        assert healthy[fold.train].all()
+    assert {(len(fold.train), len(fold.test)) for fold in classifier.validation} == {(336, 96)}
+    assert (len(detector.final.test), len(classifier.final.test), len(one.known), len(one.hidden)) == (
+        112,
+        48,
+        72,
+        8,
+    )
+    assert set(classifier.final.test) <= set(one.known) <= set(detector.final.test)
+    seen = {w for plan in one.plans.values() for fold in plan.validation for w in (*fold.train, *fold.test)}
+    assert not seen & {*one.known, *one.hidden}
+
+
+def test_a_sweep_has_three_separate_sets_unless_it_follows_paper2(fits):
+    own = fits("dataset=centrifugal")
+    plan = sweep_plan(own.splitter, "classifier")
+    sides = plan.final.train, plan.validation[0].test, plan.final.test
+    assert [len(set(own.windows.group[side])) for side in sides] == [18, 6, 6]
+    assert len(set(own.windows.group[np.concatenate(sides)])) == 30
+    published = sweep_plan(fits("experiment=paper2").splitter, "classifier")
+    assert (len(published.final.train), len(published.final.test)) == (1260, 540)
+    np.testing.assert_array_equal(published.validation[0].test, published.final.test)
+
+
+def test_scores_equal_scikit_learn_s():
+    rng = np.random.default_rng(0)
+    truth, predicted = rng.choice(list("abcd"), (2, 300), p=[0.6, 0.2, 0.1, 0.1])
+    assert diagnosis_scores(truth, predicted) == pytest.approx(
+        {
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+            "accuracy": metrics.accuracy_score(truth, predicted),
+            "f1": metrics.f1_score(truth, predicted, average="macro"),
+        }
+    )
+    probabilities = rng.dirichlet([2] * 4, 300)
+    assert cross_entropy(truth, probabilities, np.array(list("abcd"))) == pytest.approx(
+        metrics.log_loss(truth, probabilities)
+    )
+    values = rng.standard_normal(5)
+    assert half_interval(values) == pytest.approx(stats.t.interval(0.95, 4, 0, stats.sem(values))[1])
+
+
+def test_always_alarming_passes_only_the_published_gate(settings):
+    scores = detection_scores(np.arange(384) >= 64, np.ones(384, bool))
+    assert list(scores.values()) == pytest.approx([0.5, 320 / 384, 1, 0])
+    assert passes_gates(scores, settings("experiment=paper1").selection)
+    assert not passes_gates(scores, settings().selection)
+    assert not passes_gates({"balanced_accuracy": 0.8}, settings().selection)
+    assert not passes_gates({"balanced_accuracy": 0.9, "false_negative_rate": 0.41}, settings().selection)
+
+
+def test_algorithm_1_gives_table_10(settings):
+    chosen = settings("experiment=paper1")
+    rows = chosen.published["table10_decisions"].rows
+    decisions = [decide(row["ADR"], row["MPS"] == "normal", row["P_MPS"], chosen.rule) for row in rows]
+    assert decisions == ["expert", "act", "act", "act", "act", "act", "expert"]
+
+
+@pytest.mark.parametrize(
+    ("anomalous", "predicted", "decision"),
+    [
+        ([1] + [0] * 9, ["worn"] * 8 + ["normal"] * 2, "act"),  # both limits are inclusive
+        ([1] + [0] * 10, ["normal"] * 11, "monitor"),
+        ([0] * 10, ["worn"] * 10, "expert"),
+        ([0, 0], ["normal", "worn"], "expert"),
+        ([0], [None], "monitor"),
+        ([1], [None], "expert"),
+        ([None], ["worn"], "act"),
+    ],
+)
+def test_algorithm_1_at_its_edges(settings, anomalous, predicted, decision):
+    windows = pd.DataFrame({"anomalous": anomalous, "predicted": predicted})
+    assert judge(windows, "normal", settings().rule)["decision"] == decision
