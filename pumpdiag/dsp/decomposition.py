@@ -19,8 +19,9 @@ from pumpdiag.jobs.threads import thread_map
 MAX_ITERATIONS = 500
 _CHUNK_SAMPLES = 40_000
 _PADDING = 32  # Rows are whole vectors long, so the compiled loop has no scalar tail.
-_BLOCK = 4096  # Sums are carried in double precision from one block to the next.
-_SINGLE_PRECISION_LIMIT = 1e-11  # The least relative squared change that float32 resolves well.
+_BLOCK = 2048  # Sums are carried in double precision from one block to the next.
+_LINES, _RESIDUAL, _HALF_DUAL, _MODES = range(4)  # Rows of the workspace, which ends with each mode's last value.
+_SINGLE_PRECISION_LIMIT = 5e-13  # The least relative squared change that float32 resolves well.
 
 # Full fastmath would trade the division for a slower reciprocal and Newton step.
 _kernel = njit(nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
@@ -34,27 +35,26 @@ class Decomposition:
 
 
 @_kernel
-def _filter(
-    mode: np.ndarray, before: np.ndarray, residual: np.ndarray, lines: np.ndarray,
-    centre: float, width: float, measure: bool,
-) -> Any:  # fmt: skip
-    """Wiener-filter one mode in place. Gives its power, its moment about `centre` and its squared change."""
-    real = mode.dtype.type
+def _filter(work: np.ndarray, k: int, start: int, centre: float, width: float, measure: bool) -> Any:
+    """Wiener-filter a block of mode k in place. Gives its power, moment about `centre` and squared change."""
+    real = work.dtype.type
     slope = real(1 / width)
-    shift = real(centre * slope)
+    shift = real((centre - start) * slope)  # from the block's start, where float32 has digits to spare
+    mode, before = np.uint64(_MODES + k), np.uint64(len(work) - 1 - k)
     power = moment = change = real(0)
-    for i in range(len(mode)):
-        distance = lines[i] * slope - shift
-        old = mode[i]
-        total = residual[i] + old
+    for line in range(min(_BLOCK, work.shape[1] - start)):
+        i = np.uint64(start + line)  # unsigned, so that numba does not test for a negative index
+        distance = work[_LINES, line] * slope - shift
+        old = work[mode, i]
+        total = work[_RESIDUAL, i] + old
         new = total / (real(1) + distance * distance)
-        mode[i] = new
-        residual[i] = total - new
+        work[mode, i] = new
+        work[_RESIDUAL, i] = total - new
         power += new * new
         moment += new * new * distance
         if measure:
             change += (new - old) * (new - old)
-            before[i] = old
+            work[before, i] = old
     return power, moment * width, change
 
 
@@ -65,14 +65,13 @@ def _iterate(spectra: np.ndarray, count: int, alpha: float, tau: float, tol: flo
     result = np.empty((signals, count, samples), spectra.dtype)
     frequencies = np.empty((signals, count))
     converged = np.zeros(signals, np.bool_)
-    lines = aligned_zeros(padded, spectra.dtype)
-    for i in range(padded):
-        lines[i] = i
     width = 2 * samples / np.sqrt(alpha)
     threshold = tol * 2 * samples
     for signal in range(signals):
-        work = aligned_zeros((2 * count + 2) * padded, spectra.dtype).reshape(-1, padded)
-        residual, half_dual, modes, before = work[0], work[1], work[2 : count + 2], work[count + 2 :]
+        work = aligned_zeros((_MODES + 2 * count) * padded, spectra.dtype).reshape(-1, padded)
+        residual, half_dual = work[_RESIDUAL], work[_HALF_DUAL]
+        for i in range(min(_BLOCK, padded)):
+            work[_LINES, i] = i
         for i in range(samples):
             residual[i] = spectra[signal, i]
         centres = np.arange(count) * (samples / count)
@@ -84,16 +83,7 @@ def _iterate(spectra: np.ndarray, count: int, alpha: float, tau: float, tol: flo
             for k in range(count):
                 power = moment = 0.0
                 for start in range(0, padded, _BLOCK):
-                    block = slice(start, start + _BLOCK)
-                    sums = _filter(
-                        modes[k, block],
-                        before[k, block],
-                        residual[block],
-                        lines[block],
-                        centres[k],
-                        width,
-                        measure,
-                    )
+                    sums = _filter(work, k, start, centres[k], width, measure)
                     power, moment, change = power + sums[0], moment + sums[1], change + sums[2]
                 if power > 0:
                     centres[k] += moment / power
@@ -104,13 +94,14 @@ def _iterate(spectra: np.ndarray, count: int, alpha: float, tau: float, tol: flo
                     residual[i] -= step
             if measure and change <= threshold:
                 converged[signal] = True
-                modes = before  # as in the authors' code and in vmdpy, the last step only confirms the end
                 break
             near = measure and change <= 10 * threshold
         for place, k in enumerate(_ascending(centres)):
             frequencies[signal, place] = centres[k] / (2 * samples)
+            # As in vmdpy, the last step only confirms the end, and the modes are those before it.
+            row = len(work) - 1 - k if converged[signal] else _MODES + k
             for i in range(samples):
-                result[signal, place, i] = modes[k, i]
+                result[signal, place, i] = work[row, i]
     return result, frequencies, converged
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils import get_tags
 
 from pumpdiag.core.errors import PumpdiagError, suggest
@@ -47,10 +47,7 @@ def role_of(model: str, settings: Settings) -> Role:
     own = "_features_" in spec
     key = f"models.{model}._features_" if own else "features"
     extractor = check(spec["_features_"] if own else settings.features, key)
-    if (
-        not (isinstance(extractor, BaseEstimator) and hasattr(extractor, "transform"))
-        or get_tags(extractor).requires_fit
-    ):
+    if not isinstance(extractor, TransformerMixin) or get_tags(extractor).requires_fit:
         raise PumpdiagError(
             f"{key} must be a transformer that needs no fitting, since all folds share its values. "
             "Put fitted steps in the model, as a Pipeline."

@@ -60,7 +60,13 @@ def _read(entry: Entry) -> Signals:
 
 
 def _samples(entry: Entry, store: Store, key: str) -> np.ndarray:
-    return store.fetch(key, lambda: without_offset(_read(entry).samples * entry.scale))
+    def read_again() -> np.ndarray:
+        samples = without_offset(_read(entry).samples * entry.scale)
+        if digest(samples) != key:
+            raise PumpdiagError(f"{entry.file} changed during the run. Run the command again.")
+        return samples
+
+    return store.fetch(key, read_again)
 
 
 def load_entry(entry: Entry, store: Store) -> Loaded:
