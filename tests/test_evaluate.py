@@ -90,7 +90,7 @@ def test_the_saved_config_repeats_the_run_on_any_number_of_cores(run):
 def test_only_healthy_data_gives_detection_alone(run):
     done = run("evaluate", *write_dataset(pumps(["normal"], groups=5)))
     assert "diagnosis" not in done.metrics and "detection alone" in done.out
-    assert done.metrics["detection"]["false_negative_rate"] is None
+    assert done.metrics["detection"]["false_negative_rate"] is done.metrics["detection"]["balanced_accuracy"] is None
     assert done.metrics["detection"]["false_alarm_rate"] == pytest.approx(
         done.table("predictions.csv")["anomalous"].mean()
     )

@@ -73,6 +73,8 @@ def _outcome(fits: Fits, role: Role, rounds: list[Round], rankings: list[Ranking
     scores = fits.scores(role, tested, predicted)
     if role == "detector":
         scores["roc_auc"] = area_under_roc(truth, own["anomaly_score"].to_numpy())
+        if not truth.any():  # never raising the alarm would look perfect
+            scores |= {"balanced_accuracy": np.nan, "accuracy": np.nan}
     return Outcome(rankings, folds, truth, predicted, scores)
 
 

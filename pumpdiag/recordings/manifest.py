@@ -148,6 +148,8 @@ def read_manifest(settings: DatasetSettings) -> list[Entry]:
         path /= "manifest.csv"
     if not path.exists():
         raise PumpdiagError(f"dataset.path: there is no file or folder {path}.")
+    if path.is_file() and path.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
+        raise PumpdiagError(f"dataset.path must be a manifest saved as CSV, or a folder of recordings, not {path}.")
     located = _folder_rows(path) if path.is_dir() else _manifest_rows(path)
     if not located:
         raise PumpdiagError(

@@ -66,7 +66,7 @@ class Table:
     def csv(self) -> str:
         """A CSV has no caption, so each row names its data and split."""
         labels = {"Data": self.data} | ({"Split": self.split} if self.split else {})
-        return csv_text(self.frame.assign(**{name: text for name, text in labels.items() if name not in self.frame}))
+        return csv_text(self.frame.assign(**labels))
 
     def markdown(self) -> str:
         header, *rows = (f"| {' | '.join(map(markdown_text, row))} |" for row in self.cells)

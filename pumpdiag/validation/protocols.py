@@ -155,8 +155,8 @@ def evaluation_rounds(splitter: Splitter) -> list[Round]:
 
 def sweep_plan(splitter: Splitter, role: Role) -> Plan:
     """One training, validation and test set, each with every class."""
-    if role not in roles(splitter):
-        needs = "healthy recordings" if role == "detector" else "two classes or more"
+    if not {role, "classifier"} <= set(roles(splitter)):
+        needs = "healthy and faulty recordings" if role == "detector" else "two classes or more"
         raise PumpdiagError(f"Sweeping a {role} needs {needs}. Choose another sweep.model.")
     if splitter.is_holdout and (shares := splitter.settings.holdout):
         plan = _holdout_round(splitter, shares).plans[role]
