@@ -44,7 +44,10 @@ class TerminalProgress(Progress):
         self.steps_done, self.work_done = self.steps_done + 1, self.work_done + work
         now = time.monotonic()
         left = timedelta(seconds=round((now - self.started) * (self.work / self.work_done - 1)))
-        status = f"{self.steps_done}/{self.steps}, about {left} left"
+        # The first step also pays for compiling and for starting the workers.
+        status = f"{self.steps_done}/{self.steps}" + (
+            f", about {left} left" if self.steps_done > 1 or self.steps < 10 else ""
+        )
         if self.bar:
             self.bar.update(TaskID(0), completed=self.work_done, description=status)
         elif self.steps_done < self.steps and now - self.last_line > _SECONDS_BETWEEN_LINES:

@@ -119,7 +119,8 @@ class Runner:
                 running[pool.submit(_execute, job.prepare(job.after and results[job.after.key]))] = job
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 pool.check()
-                job, error = running.pop(future), future.exception()
+                job = running.pop(future)
+                error = PumpdiagError("the cluster cancelled it") if future.cancelled() else future.exception()
                 if isinstance(error, BrokenExecutor) and job.key not in alone:
                     alone.add(job.key)
                     suspects.append(job)
