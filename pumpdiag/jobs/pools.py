@@ -91,7 +91,9 @@ class DaskPool(Pool):
             from distributed import Client
         except ImportError:
             raise PumpdiagError('cluster needs Dask. Install it with: pip install ".[cluster]"') from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        # Dask logs tracebacks for the failures that are reported here in one line.
+        log = logging.getLogger("distributed")
+        log.handlers, log.propagate = [logging.NullHandler()], False
         warnings.filterwarnings("ignore", "Sending large graph")
         self.address = address
         try:
