@@ -55,6 +55,7 @@ def _follow(parent: int) -> None:
 class ProcessPool(Pool):
     def __init__(self, workers: int) -> None:
         self.workers = workers
+        self.newest: Future | None = None
         self.executor = self._executor()
 
     def _executor(self) -> ProcessPoolExecutor:
@@ -65,12 +66,19 @@ class ProcessPool(Pool):
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         try:
-            return self.executor.submit(function, *arguments)
+            self.newest = self.executor.submit(function, *arguments)
         except BrokenExecutor:
             self.executor = self._executor()
-            return self.executor.submit(function, *arguments)
+            self.newest = self.executor.submit(function, *arguments)
+        return self.newest
 
     def close(self) -> None:
+        # loky's thread crashes if the workers are killed before it has queued every submitted job.
+        deadline = time.monotonic() + 2
+        while time.monotonic() < deadline:
+            time.sleep(0.01)
+            if not self.newest or self.newest.running() or self.newest.done():
+                break
         self.executor.shutdown(kill_workers=True)
 
 
