@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -16,51 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Fraction = Annotated[float, Field(gt=0, lt=1)]
-Fusion = Literal["mean", "together", "concat"]
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
-
-
-class DatasetSettings(Section):
-    name: Literal["eswp", "centrifugal", "files"]
-    window: Annotated[int, Field(ge=16)] | None
-    set: Literal["A", "B", "C"] | None
-    point: NonNegativeInt | str | None
-    max_windows_per_class: PositiveInt | None
-    exclude: dict[str, Names] | None
-    healthy_label: str
-    hidden_labels: Names
-    path: str | None = None
-    sample_rate_hz: PositiveFloat | None = None
-    channels: Names | None = None
-    unit: str | None = None
-    scale: float | None = None
-    rpm: PositiveFloat | None = None
-
-    @model_validator(mode="after")
-    def _has_path(self) -> Self:
-        if self.name == "files" and not self.path:
-            raise ValueError("add dataset.path=<a manifest CSV, or a folder of label/file>.")
-        return self
-
-
-class SimulatorSettings(Section):
-    runs: PositiveInt
-    healthy_runs: PositiveInt
-    windows: PositiveInt
-    healthy_windows: PositiveInt
-    variation: Annotated[float, Field(ge=0, le=3)]
+from pumpdiag.core.data_settings import DatasetSettings, SimulatorSettings
+from pumpdiag.core.fields import Fraction, Fusion, Names, Section, Seed, Share, listed
 
 
 class HoldoutSettings(Section):
@@ -93,7 +48,7 @@ class SplitSettings(Section):
 class ZooSettings(Section):
     models: Names
     add: Names
-    fusions: Annotated[list[Fusion], BeforeValidator(_listed), Field(min_length=1)]
+    fusions: Annotated[list[Fusion], BeforeValidator(listed), Field(min_length=1)]
 
 
 class FusionSettings(Section):

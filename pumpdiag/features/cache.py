@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.fields import Fusion
 from pumpdiag.core.hashing import digest
-from pumpdiag.core.settings import Fusion
 from pumpdiag.core.specs import build, spec_key
 from pumpdiag.core.store import Store
 from pumpdiag.features.base import RawWindows

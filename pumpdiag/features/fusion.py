@@ -6,7 +6,7 @@ has one view per channel, and the others have one per window.
 
 import numpy as np
 
-from pumpdiag.core.settings import Fusion
+from pumpdiag.core.fields import Fusion
 
 
 def before_features(windows: np.ndarray, fusion: Fusion) -> np.ndarray:

@@ -7,8 +7,9 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils import get_tags
 
 from pumpdiag.core.errors import PumpdiagError, suggest
+from pumpdiag.core.fields import Fusion
 from pumpdiag.core.hashing import digest
-from pumpdiag.core.settings import Fusion, Settings
+from pumpdiag.core.settings import Settings
 from pumpdiag.core.specs import Spec, build, check, spec_key
 
 Role = Literal["detector", "classifier"]

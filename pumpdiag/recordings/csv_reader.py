@@ -10,7 +10,7 @@ from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings import time_axis
 from pumpdiag.recordings.csv_layout import CLOCK, WHITESPACE, Layout, find_layout, is_value, split
 from pumpdiag.recordings.names import find
-from pumpdiag.recordings.recording import Signals
+from pumpdiag.recordings.signals import Signals
 
 _HEAD_LINES = 400
 

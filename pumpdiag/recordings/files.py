@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from statistics import median_low
 
+from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.core.settings import DatasetSettings
 from pumpdiag.core.store import Store
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import thread_map

@@ -8,9 +8,10 @@ import numpy as np
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import digest, file_digest
 from pumpdiag.core.store import Store
-from pumpdiag.recordings.formats import READERS
+from pumpdiag.recordings.formats import read_signals
 from pumpdiag.recordings.manifest import Entry
-from pumpdiag.recordings.recording import Recording, Signals, without_offset
+from pumpdiag.recordings.recording import Recording, without_offset
+from pumpdiag.recordings.signals import Signals
 
 RATE_TOLERANCE = 0.005
 _LOWEST_RATE_HZ = 50  # Below this, a time column is likely in another unit than seconds.
@@ -48,7 +49,7 @@ def _rate(stated: float | None, signals: Signals) -> float:
 
 
 def _read(entry: Entry) -> Signals:
-    signals = READERS[entry.file.suffix.lower()](entry.file, entry.channels)
+    signals = read_signals(entry.file, entry.channels)
     unusable = ~(np.abs(signals.samples * entry.scale) < 1e15)
     if unusable.any():
         channel, sample = np.argwhere(unusable)[0]
@@ -79,8 +80,6 @@ def load_entry(entry: Entry, store: Store) -> Loaded:
 
     suffix = entry.file.suffix.lower()
     try:
-        if suffix not in READERS:
-            raise PumpdiagError(f"There is no reader for '{suffix}' files. Use one of: {', '.join(READERS)}.")
         source = digest("outline", file_digest(entry.file), suffix, entry.channels, entry.scale)
         signals, length, constant, key = store.fetch(source, summarise)
         rate = _rate(entry.sample_rate_hz, signals)

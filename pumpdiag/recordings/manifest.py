@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
+from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.core.settings import DatasetSettings
-from pumpdiag.recordings.formats import READERS
+from pumpdiag.recordings.formats import suffixes
 from pumpdiag.recordings.names import find, folded, one_spelling, same_value
 
 _NUMBERS = ("sample_rate_hz", "scale", "rpm")
@@ -85,7 +85,7 @@ def _folder_rows(folder: Path) -> list[tuple[str, Row]]:
     rows = []
     for file in sorted([*folder.glob("*/*"), *folder.glob("*/*/**/*")]):
         relative = file.relative_to(folder)
-        if file.suffix.lower() in READERS and not any(part.startswith((".", "__")) for part in relative.parts):
+        if file.suffix.lower() in suffixes() and not any(part.startswith((".", "__")) for part in relative.parts):
             label, *groups = relative.parts[:-1]
             row = {"path": relative.as_posix(), "label": label, "group": groups[0] if groups else ""}
             rows.append((str(file), row))
@@ -154,7 +154,7 @@ def read_manifest(settings: DatasetSettings) -> list[Entry]:
     if not located:
         raise PumpdiagError(
             f"{path} holds no recordings. Give a manifest with one row per file, or a folder laid out as "
-            f"label/file or label/group/file ({', '.join(READERS)})."
+            f"label/file or label/group/file ({', '.join(suffixes())})."
         )
     rows = [row for _, row in located]
     for column in rows[0].keys() - {"path", "channels", "unit"}:

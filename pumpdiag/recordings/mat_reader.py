@@ -14,7 +14,7 @@ from scipy.io.matlab import MatReadError
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings import time_axis
 from pumpdiag.recordings.names import find
-from pumpdiag.recordings.recording import Signals
+from pumpdiag.recordings.signals import Signals
 
 _RATE = re.compile(r"fs|sr|sampl(e|ing)_?(rate|freq(uency)?)(_?hz)?", re.IGNORECASE)
 _SHORTEST_SIGNAL = 16  # Anything shorter is a setting, such as a list of gains.

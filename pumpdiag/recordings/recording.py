@@ -7,17 +7,6 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Signals:
-    """What a reader found in a file."""
-
-    samples: np.ndarray  # (channels, samples)
-    channels: list[str]
-    sample_rate_hz: float | None = None
-    rate_is_in_doubt: bool = False  # the time column names no unit, and was taken to be in seconds
-    notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
 class Recording:
     path: str  # as in the manifest
     label: str

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.fft import prev_fast_len
 
+from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import digest
-from pumpdiag.core.settings import DatasetSettings
 from pumpdiag.recordings.names import find
 from pumpdiag.recordings.recording import Dataset, Recording
 from pumpdiag.recordings.transforms import shortened, with_channels

@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 from scipy import fft
 
+from pumpdiag.core.data_settings import DatasetSettings, SimulatorSettings
 from pumpdiag.core.hashing import digest
-from pumpdiag.core.settings import DatasetSettings, SimulatorSettings
 from pumpdiag.core.store import Store
 from pumpdiag.recordings.manifest import not_excluded
 from pumpdiag.recordings.recording import Dataset, Recording, without_offset

@@ -1,0 +1,38 @@
+"""The settings that say which recordings are used, and how they are cut into windows."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from pumpdiag.core.fields import Names, Section
+
+
+class DatasetSettings(Section):
+    name: Literal["eswp", "centrifugal", "files"]
+    window: Annotated[int, Field(ge=16)] | None
+    set: Literal["A", "B", "C"] | None
+    point: NonNegativeInt | str | None
+    max_windows_per_class: PositiveInt | None
+    exclude: dict[str, Names] | None
+    healthy_label: str
+    hidden_labels: Names
+    path: str | None = None
+    sample_rate_hz: PositiveFloat | None = None
+    channels: Names | None = None
+    unit: str | None = None
+    scale: float | None = None
+    rpm: PositiveFloat | None = None
+
+    @model_validator(mode="after")
+    def _has_path(self) -> Self:
+        if self.name == "files" and not self.path:
+            raise ValueError("add dataset.path=<a manifest CSV, or a folder of label/file>.")
+        return self
+
+
+class SimulatorSettings(Section):
+    runs: PositiveInt
+    healthy_runs: PositiveInt
+    windows: PositiveInt
+    healthy_windows: PositiveInt
+    variation: Annotated[float, Field(ge=0, le=3)]
