@@ -86,9 +86,9 @@ class PublishedTable(Section):
 
     source: str
     caption: str
-    rows: list[dict[str, Any]] = []
-    match: Names = []
-    where: dict[str, str] = {}
+    rows: list[dict[str, Any]] = Field(default_factory=list)
+    match: Names = Field(default_factory=list)
+    where: dict[str, str] = Field(default_factory=dict)
 
 
 class Settings(Section):
@@ -104,7 +104,7 @@ class Settings(Section):
     rule: RuleSettings
     batch_seconds: PositiveFloat | None
     sweep: SweepSettings | None = None
-    published: dict[str, PublishedTable] = {}
+    published: dict[str, PublishedTable] = Field(default_factory=dict)
     seed: Seed
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     jobs: int

@@ -1,6 +1,7 @@
 """Windows: a table with one row for each, and samples that are loaded a recording at a time."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -70,6 +71,12 @@ def _thinned(recordings: list[Recording], window: int, most: int) -> list[Record
     return kept
 
 
+def window_chunks(recording: Recording, length: int) -> Iterator[np.ndarray]:
+    """A recording's windows, some at a time, as (windows, channels, samples)."""
+    count = recording.length // length
+    yield recording.load()[:, : count * length].reshape(-1, count, length).swapaxes(0, 1)
+
+
 class Windows:
     """Windows do not overlap, and the rest of a recording after its last whole window is unused."""
 
@@ -119,8 +126,7 @@ class Windows:
 
     def samples(self, recording: Recording) -> np.ndarray:
         """One recording as (windows, channels, samples)."""
-        count = recording.length // self.length
-        return recording.load()[:, : count * self.length].reshape(-1, count, self.length).swapaxes(0, 1)
+        return np.concatenate(list(window_chunks(recording, self.length)))
 
     @cached_property
     def key(self) -> str:
