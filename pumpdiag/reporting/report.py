@@ -29,6 +29,8 @@ class Report:
     findings: list[str] = field(default_factory=list)  # sentences to close with
     failures: list[str] = field(default_factory=list)
     parts: dict[str, "Report"] = field(default_factory=dict)  # in folders of their own
+    title: str = ""
+    answer: list[str] = field(default_factory=list)  # sentences in plain words, to open with
 
     def write(self, folder: Path) -> None:
         texts = dict(self.files)
@@ -36,7 +38,8 @@ class Report:
             formats = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
             texts |= {f"tables/{table.name}.{ending}": text for ending, text in formats.items()}
         if self.metrics:
-            about = {"findings": self.findings, "failures": self.failures, "versions": library_versions()}
+            said = {"answer": self.answer, "findings": self.findings, "failures": self.failures}
+            about = said | {"versions": library_versions()}
             texts["metrics.json"] = json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
         for name, text in texts.items():
             write_text(folder / name, text)
