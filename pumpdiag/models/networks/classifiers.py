@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import nn
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.models.networks.layers import Dropout, MultiScaleLayer
+from pumpdiag.models.networks.layers import ChannelsFirst, Dropout, MultiScaleLayer
 from pumpdiag.models.networks.optimizers import Optimizer
 from pumpdiag.models.networks.training import NetworkClassifier
 
@@ -80,11 +80,6 @@ class MultiScaleCNN(NetworkClassifier):
         return network.extend([nn.Flatten(), nn.Linear(channels * (samples >> len(layers)), classes)])
 
 
-class _ChannelsFirst(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return x.mT
-
-
 class FeatureCNN(NetworkClassifier):
     """Paper 1's 1DCNN (Table 6), which slides along the vector of features."""
 
@@ -113,7 +108,7 @@ class FeatureCNN(NetworkClassifier):
         if remaining < 1:
             raise PumpdiagError(f"The 1DCNN needs 28 features or more, got {samples}.")
         return nn.Sequential(
-            _ChannelsFirst(),
+            ChannelsFirst(),
             nn.Conv1d(channels, 16, 9), nn.ReLU(), nn.MaxPool1d(2),
             nn.Conv1d(16, 32, 5), nn.ReLU(), nn.MaxPool1d(2),
             nn.Conv1d(32, 64, 3), nn.ReLU(), nn.Flatten(),
@@ -129,7 +124,7 @@ class FeatureCNN(NetworkClassifier):
         for layer in self.build(1, features, classes).children():
             x = layer(x)
             if not isinstance(layer, nn.ReLU):
-                kind = "Input" if isinstance(layer, _ChannelsFirst) else type(layer).__name__
+                kind = "Input" if isinstance(layer, ChannelsFirst) else type(layer).__name__
                 size = sum(parameter.numel() for parameter in layer.parameters())
                 shape = " × ".join(map(str, reversed(x.shape[1:])))
                 rows.append({"Layer": len(rows), "Kind": kind, "Parameters": size, "Output": shape})

@@ -21,6 +21,11 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class ChannelsFirst(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.mT
+
+
 class Dropout(nn.Module):
     """Dropout from one random byte per value, so its rate has steps of 1/256.
 
@@ -124,7 +129,7 @@ class MultiScaleLayer(nn.Module):
         taps = np.column_stack([self.offsets, np.add(self.offsets, self.sizes)])
         self.spans = np.repeat(taps * inputs, widths, axis=0).astype(np.int64)
 
-    def _merged(self) -> tuple[Tensor, Tensor]:
+    def merged(self) -> tuple[Tensor, Tensor]:
         """The branches as one kernel, each padded with zeros to the largest size."""
         branches: list[Any] = list(self.branches)
         weights = [
@@ -134,7 +139,7 @@ class MultiScaleLayer(nn.Module):
         return torch.cat(weights), torch.cat([branch.bias for branch in branches])
 
     def forward(self, x: Tensor) -> Tensor:
-        weight, bias = self._merged()
+        weight, bias = self.merged()
         if x.device.type != "cpu" or x.dtype != torch.float32:
             padded = functional.pad(x.mT, ((self.sizes[-1] - 1) // 2, self.sizes[-1] // 2))
             pooled = functional.max_pool1d(functional.conv1d(padded, weight, bias), 2).mT

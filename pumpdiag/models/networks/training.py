@@ -14,6 +14,7 @@ from torch.nn.functional import cross_entropy
 
 from pumpdiag.core.checks import check_parameters
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.models.networks.export import plain_layers
 from pumpdiag.models.networks.layers import Dropout
 from pumpdiag.models.networks.optimizers import make_optimizer
 
@@ -166,3 +167,14 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         probabilities = self.predict_proba(X)
         return self.classes_[probabilities.argmax(axis=1)]
+
+    def portable(self) -> dict[str, Any]:
+        channels, samples = self.input_shape_
+        return {
+            "family": "networks",
+            "classes": self.classes_.tolist(),
+            "channels": channels,
+            "samples": samples,
+            "scale": float(self.scale_),
+            "layers": plain_layers(self.network_),
+        }
