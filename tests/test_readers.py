@@ -6,8 +6,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.recordings.csv_reader import read_csv
-from pumpdiag.recordings.mat_reader import read_mat
+from pumpdiag.recordings.formats import read_signals
 
 X = np.random.default_rng(0).standard_normal((2, 600)).round(5)
 T = np.arange(600) / 1000
@@ -19,7 +18,7 @@ def lines(template="{t:.3f},{x},{y}"):
 
 def csv(text, wanted=None, encoding="utf-8"):
     Path("a.csv").write_bytes(("\n".join(text) if isinstance(text, list) else text).encode(encoding))
-    return read_csv(Path("a.csv"), wanted)
+    return read_signals(Path("a.csv"), wanted)
 
 
 def commas(rows):
@@ -121,7 +120,7 @@ def test_jitter_is_accepted_and_a_gap_is_reported():
 
 def mat(variables, wanted=None):
     savemat("a.mat", variables)
-    return read_mat(Path("a.mat"), wanted)
+    return read_signals(Path("a.mat"), wanted)
 
 
 def test_mat_structs_matrices_and_rates():
@@ -137,7 +136,7 @@ def test_mat_structs_matrices_and_rates():
 def test_mat_73_equals_the_older_format():
     with h5py.File("new.mat", "w", userblock_size=512) as file:  # MATLAB stores the axes reversed
         file["rig/data"], file["rig/fs"] = X, [[2500.0]]
-    new, old = read_mat(Path("new.mat"), None), mat({"rig": {"data": X.T, "fs": 2500.0}})
+    new, old = read_signals(Path("new.mat"), None), mat({"rig": {"data": X.T, "fs": 2500.0}})
     np.testing.assert_array_equal(new.samples, old.samples)
     assert (new.channels, new.sample_rate_hz) == (old.channels, old.sample_rate_hz)
 
@@ -153,8 +152,8 @@ def test_two_recordings_in_one_mat_file_are_refused_until_named():
 def test_a_cut_off_mat_file(size):
     mat({"x": X})
     Path("a.mat").write_bytes(Path("a.mat").read_bytes()[:size])
-    with pytest.raises(PumpdiagError, match="not a whole MATLAB file"):
-        read_mat(Path("a.mat"), None)
+    with pytest.raises(PumpdiagError, match=r"is empty|not a whole MATLAB file|cut short"):
+        read_signals(Path("a.mat"), None)
 
 
 def test_real_csv_files_equal_numpy_s_reading(real_data):
@@ -164,7 +163,7 @@ def test_real_csv_files_equal_numpy_s_reading(real_data):
         ("formats/csv/*.csv", ",", 1, 4, 25_000),
     ):
         path = min(real_data.glob(pattern))
-        found = read_csv(path, None)
+        found = read_signals(path, None)
         expected = np.loadtxt(path, delimiter=separator, skiprows=skipped, usecols=range(1, channels + 1))
         np.testing.assert_allclose(found.samples, expected.T, rtol=1e-12)
         assert (found.sample_rate_hz, found.notes) == (pytest.approx(rate, rel=1e-3), [])
@@ -172,8 +171,8 @@ def test_real_csv_files_equal_numpy_s_reading(real_data):
 
 def test_real_mat_files(real_data):
     misnamed = real_data / "cwru/oddities/174.mat"
-    found = read_mat(misnamed, None)
+    found = read_signals(misnamed, None)
     assert found.channels == ["X173_DE_time", "X173_FE_time"]
     np.testing.assert_array_equal(found.samples[0], loadmat(misnamed)["X173_DE_time"][:, 0])
     with pytest.raises(PumpdiagError, match="Did you mean 'X173_DE_time'"):
-        read_mat(misnamed, ["X174_DE_time"])
+        read_signals(misnamed, ["X174_DE_time"])

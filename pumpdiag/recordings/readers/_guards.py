@@ -1,0 +1,37 @@
+"""What every reader refuses: files that are damaged, or too large for memory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pumpdiag.core.errors import PumpdiagError
+
+MAX_VALUES = 25_000_000  # 200 MB in double precision. Reading holds two or three copies.
+SPECTRUM = "The file holds a spectrum, not a waveform. Export the time signal instead."
+
+
+def check_size(values: float = 0, *, size_bytes: float = 0) -> None:
+    if max(values, size_bytes / 8) > MAX_VALUES:
+        raise PumpdiagError(
+            f"The recording is {max(values, size_bytes / 8) / MAX_VALUES:.2f} times the limit for one file "
+            f"({MAX_VALUES:,} values, or {8 * MAX_VALUES / 1e6:g} MB unpacked). Split it into shorter files."
+        )
+
+
+def cut_short(detail: str) -> PumpdiagError:
+    return PumpdiagError(f"The file is cut short: {detail}. Export or copy it again.")
+
+
+@contextmanager
+def reading(format_name: str) -> Iterator[None]:
+    """On damaged input the libraries raise nearly anything, down to a bare Exception."""
+    try:
+        yield
+    except PumpdiagError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise PumpdiagError(f"Cannot open it: {error.strerror or error}.") from None
+    except ImportError as error:
+        raise PumpdiagError(f"The library that reads {format_name} is missing ({error}). Install it.") from None
+    except Exception as error:
+        detail = "".join(filter(str.isprintable, str(error).partition("\n")[0]))[:100] or type(error).__name__
+        raise PumpdiagError(f"This is not a whole {format_name} file ({detail}). Export or copy it again.") from None
