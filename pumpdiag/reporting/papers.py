@@ -12,7 +12,7 @@ from pumpdiag.experiments.preselection import Preselection
 from pumpdiag.experiments.sweeps import Contest
 from pumpdiag.reporting.evaluation import evaluation_report
 from pumpdiag.reporting.figures import waveforms_figure
-from pumpdiag.reporting.preselection import preselection_report
+from pumpdiag.reporting.preselection import SCORE_NAMES, preselection_report
 from pumpdiag.reporting.report import Report, config_text, with_published
 from pumpdiag.reporting.sweeps import sweep_report
 from pumpdiag.reporting.tables import Table, markdown_text
@@ -50,6 +50,7 @@ def paper1_report(selection: Preselection, result: Evaluation) -> Report:
         preselection_report(selection),
         result.fits.settings,
     )
+    report.title = f"Paper 1's framework on {result.fits.windows.dataset.name}"
     report.tables += earlier.tables + with_published([_samples_table(result), _network_table(result)], settings)
     report.metrics["preselection"] = {key: value for key, value in earlier.metrics.items() if key != "data"}
     report.figures["waveforms"] = partial(waveforms_figure, result.fits.windows)
@@ -91,6 +92,16 @@ def _data_sets_table(contests: list[Contest]) -> Table:
 
 def paper2_report(contests: list[Contest], settings: Settings) -> Report:
     report = sweep_report(contests, settings)
+    report.title = f"Paper 2's sweeps on {contests[0].trials[0].fits.windows.dataset.name}"
+    scores = [winner["test"][settings.selection.metric] for winner in report.metrics["winners"].values()]
+    report.answer = [
+        f"The winners of {len(scores)} comparisons reach a test {SCORE_NAMES[settings.selection.metric]} of "
+        f"{min(scores):.1%} to {max(scores):.1%}. The findings name each of them."
+        if scores
+        else "No sweep has a winner: see the failures."
+    ]
+    if any(winner["chosen_on_test"] for winner in report.metrics["winners"].values()):
+        report.answer.append("As published, they are chosen on the test data, which flatters them.")
     report.tables += with_published([_specific_speed_table(), _data_sets_table(contests)], settings)
     report.figures["waveforms"] = partial(waveforms_figure, contests[0].trials[0].fits.windows)
     report.files["config.yaml"] = config_text(settings)
@@ -99,8 +110,8 @@ def paper2_report(contests: list[Contest], settings: Settings) -> Report:
 
 def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
     """One folder per paper. The index has the tables in the order in which `published` lists them."""
-    whole = Report(parts={name: report for name, (report, _) in parts.items()})
-    lines = ["# The papers' tables and figures", ""]
+    whole = Report(title="The papers' tables and figures", parts={name: report for name, (report, _) in parts.items()})
+    lines = [f"# {whole.title}", ""]
     for name, (report, settings) in parts.items():
         lines += [f"## {name}", ""]
         tables = {table.name: table for table in report.tables}
@@ -125,5 +136,10 @@ def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
         ]
         whole.failures += report.failures
     whole.files["index.md"] = "\n".join(lines)
-    whole.findings.append("Start with index.md.")
+    published = sum(len(settings.published) for _, settings in parts.values())
+    whole.answer = [
+        f"{published - len(whole.findings)} of the papers' {published} result tables were made again, "
+        "with the published figures beside them.",
+        "The published figures come from the authors' own rigs, so the two need not agree.",
+    ]
     return whole

@@ -14,10 +14,14 @@ from pumpdiag.core.files import atomic_writer, write_text
 from pumpdiag.core.hashing import library_versions
 from pumpdiag.core.settings import PublishedTable, Settings
 from pumpdiag.recordings.windows import Windows
+from pumpdiag.reporting.figures import render
+from pumpdiag.reporting.html import Chapter, page
 from pumpdiag.reporting.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_SIMULATED = "The data are simulated, so these results say nothing about a real pump."
 
 
 @dataclass
@@ -32,22 +36,40 @@ class Report:
     title: str = ""
     answer: list[str] = field(default_factory=list)  # sentences in plain words, to open with
 
+    @property
+    def simulated(self) -> bool:
+        return bool(self.metrics.get("data", {}).get("simulated")) or any(p.simulated for p in self.parts.values())
+
+    @property
+    def opening(self) -> list[str]:
+        """The answer, which never leaves out that its data are simulated."""
+        unsaid = self.simulated and not any("simulated" in sentence.lower() for sentence in self.answer)
+        return self.answer + [_SIMULATED] * unsaid
+
     def write(self, folder: Path) -> None:
+        write_text(folder / "report.html", page(self._write_files(folder, "")))
+
+    def _write_files(self, root: Path, folder: str) -> list[Chapter]:
+        """Gives what the page shows of this report and of its parts."""
         texts = dict(self.files)
+        if self.metrics:
+            said = {"answer": self.opening, "findings": self.findings, "failures": self.failures}
+            about = said | {"versions": library_versions()}
+            texts["metrics.json"] = json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
+        files = [name for name in texts if "/" not in name]
         for table in self.tables:
             formats = {"csv": table.csv(), "md": table.markdown(), "tex": table.latex()}
             texts |= {f"tables/{table.name}.{ending}": text for ending, text in formats.items()}
-        if self.metrics:
-            said = {"answer": self.answer, "findings": self.findings, "failures": self.failures}
-            about = said | {"versions": library_versions()}
-            texts["metrics.json"] = json.dumps(_json_ready(self.metrics | about), indent=2, ensure_ascii=False) + "\n"
         for name, text in texts.items():
-            write_text(folder / name, text)
-        for name, draw in self.figures.items():
-            with atomic_writer(folder / "figures" / f"{name}.png") as stream:
-                draw().savefig(stream, format="png", dpi=110)
-        for name, part in self.parts.items():
-            part.write(folder / name)
+            write_text(root / folder / name, text)
+        pictures = {name: render(draw) for name, draw in self.figures.items()}
+        for name, picture in pictures.items():
+            with atomic_writer(root / folder / "figures" / f"{name}.png") as stream:
+                stream.write(picture.png)
+        parts = [one for name, part in self.parts.items() for one in part._write_files(root, f"{folder}{name}/")]
+        title = self.title or folder.rstrip("/") or "pumpdiag report"
+        told = self.opening, self.findings, self.failures
+        return [Chapter(folder, title, *told, self.tables, list(pictures.values()), files), *parts]
 
 
 def _json_ready(value: Any) -> Any:

@@ -140,6 +140,10 @@ def _add_winner(report: Report, name: str, config_name: str, winner: Trial, metr
         f"Winner of {name}: {_label(winner)}. Its {SCORE_NAMES[metric]} on the test data, {how}, is "
         f"{test[metric]:.4f}{interval} ({winner.fits.windows.dataset.name}; split {split})."
     )
+    report.answer.append(
+        f"In the {name} sweep, {_label(winner)} did best, with a test {SCORE_NAMES[metric]} of {test[metric]:.1%}."
+        + " It was chosen on that same test data, which flatters it." * winner.chosen_on_test
+    )
     report.files[config_name] = config_text(_best_settings(winner))
     if not winner.chosen_on_test:
         _add_matrices(report, f"{name}_winner_confusion", [winner], on_test=True)
@@ -154,12 +158,24 @@ def _add_winner(report: Report, name: str, config_name: str, winner: Trial, metr
     }
 
 
+def _close_rivals(contest: Contest, winner: Trial, metric: str) -> list[str]:
+    """A win within the spread over seeds may be luck."""
+    best = _summary(winner.scores(), metric)
+    rivals = [_summary(trial.scores(), metric) for trial in contest.trials if trial.finished and trial is not winner]
+    margin = np.nan_to_num(best["interval_95"])
+    close = sum(rival[metric] >= best[metric] - margin for rival in rivals)
+    how = "came within its 95% interval" if margin else "scored the same"
+    return [f"Its lead is not clear: {close} other trial(s) {how} when it was chosen."] if close else []
+
+
 def sweep_report(contests: list[Contest], settings: Settings) -> Report:
     by_sweep: dict[str, list[Contest]] = defaultdict(list)
     for contest in contests:
         by_sweep[contest.trials[0].point.sweep.name].append(contest)
     metric = settings.selection.metric
-    report = Report(metrics={"data": data_summary(contests[0].trials[0].fits.windows), "winners": {}})
+    windows = contests[0].trials[0].fits.windows
+    title = f"Sweep of {', '.join(by_sweep)} on {windows.dataset.name}"
+    report = Report(title=title, metrics={"data": data_summary(windows), "winners": {}})
     for sweep, own in by_sweep.items():
         ranked = _table(sweep, own, metric, in_grid_order=False)
         published = [
@@ -175,4 +191,10 @@ def sweep_report(contests: list[Contest], settings: Settings) -> Report:
             if (winner := contest.winner) and winner.test_answers:
                 config_name = "best.yaml" if len(contests) == 1 else f"best_{name}.yaml"
                 report.metrics["winners"][name] = _add_winner(report, name, config_name, winner, metric)
+                report.answer += _close_rivals(contest, winner, metric)
+            else:
+                report.answer.append(f"The {name} sweep has no winner: see the failures.")
+    trials = [trial for contest in contests for trial in contest.trials]
+    if failed := sum(bool(trial.failures) for trial in trials):
+        report.answer.append(f"{failed} of the {len(trials)} trials failed.")
     return report

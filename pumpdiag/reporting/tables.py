@@ -1,7 +1,8 @@
 """Tables, and their text as CSV, Markdown and LaTeX. Names from the user's files stay plain text in each."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -58,6 +59,13 @@ class Table:
         return [f"Data: {self.data}.", *([f"Split: {self.split}."] if self.split else []), *self.notes]
 
     @property
+    def numeric(self) -> list[bool]:
+        return [dtype.kind in "fiu" for dtype in self.frame.dtypes]
+
+    def head(self, rows: int) -> "Table":
+        return self if len(self.frame) <= rows else replace(self, frame=self.frame.head(rows))
+
+    @cached_property
     def cells(self) -> list[list[str]]:
         """The header, then the rows."""
         rows = self.frame.astype(object).itertuples(index=False)
@@ -77,7 +85,7 @@ class Table:
     def latex(self) -> str:
         escapes = str.maketrans(_LATEX)
         header, *rows = (" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self.cells)
-        alignment = "".join("r" if dtype.kind in "fiu" else "l" for dtype in self.frame.dtypes)
+        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         caption = " ".join([f"{self.title}.", *self.remarks]).translate(escapes)
         body = [r"\hline", header, r"\hline", *rows, r"\hline"]
         opening = [
