@@ -7,7 +7,17 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from pumpdiag.core.fields import Names, Section
 
 
-class DatasetSettings(Section):
+class RecordingDefaults(Section):
+    """For recordings whose manifest row does not say."""
+
+    sample_rate_hz: PositiveFloat | None = None
+    channels: Names | None = None
+    unit: str | None = None
+    scale: float | None = None
+    rpm: PositiveFloat | None = None
+
+
+class DatasetSettings(RecordingDefaults):
     name: Literal["eswp", "centrifugal", "files"]
     window: Annotated[int, Field(ge=16)] | None
     set: Literal["A", "B", "C"] | None
@@ -17,11 +27,6 @@ class DatasetSettings(Section):
     healthy_label: str
     hidden_labels: Names
     path: str | None = None
-    sample_rate_hz: PositiveFloat | None = None
-    channels: Names | None = None
-    unit: str | None = None
-    scale: float | None = None
-    rpm: PositiveFloat | None = None
 
     @model_validator(mode="after")
     def _has_path(self) -> Self:

@@ -1,120 +1,201 @@
-"""The user's files as one dataset: the same channels, unit and rate throughout, and no signal twice."""
+"""The user's files as one dataset: the same channels, units and rate throughout, and no signal twice.
 
-import re
-from dataclasses import replace
-from functools import partial
+Each step records what it finds and goes on with the recordings that are left, so that one run can list every fault.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import median_low
 
 from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.store import Store
 from pumpdiag.jobs.progress import Progress
-from pumpdiag.jobs.threads import thread_map
-from pumpdiag.recordings.loading import RATE_TOLERANCE, Loaded, load_entry
-from pumpdiag.recordings.manifest import Entry, read_manifest
+from pumpdiag.jobs.threads import thread_map, worker_count
+from pumpdiag.recordings.conforming import Mismatch, at_rate, channel_places, in_units
+from pumpdiag.recordings.duplicates import without_duplicates
+from pumpdiag.recordings.findings import Finding
+from pumpdiag.recordings.layout import Layout
+from pumpdiag.recordings.listing import Listing, list_dataset
+from pumpdiag.recordings.loading import RATE_TOLERANCE, BadRecording, Parsed, as_recording, parse
+from pumpdiag.recordings.manifest import Entry
 from pumpdiag.recordings.names import folded
-from pumpdiag.recordings.recording import Dataset, Recording
-from pumpdiag.recordings.transforms import resampled, scaled, with_channels
+from pumpdiag.recordings.recording import Dataset, Recording, layout_of
+from pumpdiag.recordings.transforms import with_channels
 
-_GRAVITY = 9.80665
-_UNITS = {
-    "g": ("acceleration", _GRAVITY), "mg": ("acceleration", _GRAVITY / 1000),
-    "m/s2": ("acceleration", 1), "mm/s2": ("acceleration", 1e-3), "in/s2": ("acceleration", 0.0254),
-    "m/s": ("velocity", 1), "mm/s": ("velocity", 1e-3), "in/s": ("velocity", 0.0254),
-    "v": ("voltage", 1), "mv": ("voltage", 1e-3),
-}  # fmt: skip
+_MOST_READERS = 4  # Each holds a file in memory, and the store is written by one thread at a time.
 
 
-def _channel_order(recording: Recording, reference: Recording, by_position: bool) -> list[int]:
-    own, common = list(map(folded, recording.channels)), list(map(folded, reference.channels))
-    if len(own) == len(common):
-        if by_position or own == common or len(own) == 1:
-            return list(range(len(own)))
-        if sorted(own) == sorted(common) and len(set(own)) == len(own):
-            return [own.index(name) for name in common]
-    raise PumpdiagError(
-        f"{recording.path} has the channels {'|'.join(recording.channels)}, but {reference.path} has "
-        f"{'|'.join(reference.channels)}. List the matching ones for each file in the manifest's channels column."
-    )
+@dataclass(frozen=True)
+class Survey:
+    listing: Listing
+    parsed: list[Parsed]  # every file that could be read
+    dataset: Dataset | None  # the recordings that have no error, if there are any
+    findings: list[Finding]
 
 
-def _same_channels(entries: list[Entry], loaded: list[Loaded], notes: list[str]) -> list[Recording]:
+@dataclass(frozen=True)
+class _Item:
+    parsed: Parsed
+    recording: Recording
+    places: tuple[int, ...] = ()  # of the common channels in the file
+
+
+def _parse_all(listing: Listing, store: Store, jobs: int, progress: Progress, findings: list[Finding]) -> list[Parsed]:
+    def attempt(entry: Entry) -> Parsed | Finding:
+        try:
+            return parse(entry, store)
+        except BadRecording as error:
+            return Finding("error", "manifest" if entry.problem else "unreadable", str(error), (entry.row["path"],))
+
+    reading = thread_map(attempt, listing.entries, min(worker_count(jobs), _MOST_READERS))
+    results = progress.track("Reading recordings", reading, len(listing.entries))
+    findings += [result for result in results if isinstance(result, Finding)]
+    return [result for result in results if isinstance(result, Parsed)]
+
+
+def _described(parsed: list[Parsed], findings: list[Finding]) -> list[_Item]:
+    items = []
+    for one in parsed:
+        try:
+            items.append(_Item(one, as_recording(one)))
+        except BadRecording as error:
+            findings.append(Finding("error", "rate, unit or speed", str(error), (one.entry.row["path"],)))
+    return items
+
+
+def _same_channels(items: list[_Item], findings: list[Finding]) -> tuple[list[_Item], Layout]:
+    """Those that most recordings have, so that the odd one out is the one that is named."""
+
+    def names(item: _Item) -> tuple[str, ...]:
+        return tuple(sorted(map(folded, item.recording.channels)))
+
+    counts, widths = Counter(map(names, items)), Counter(len(item.recording.channels) for item in items)
+    reference = max(items, key=lambda item: (widths[len(names(item))], counts[names(item)])).recording
+    layout = replace(layout_of(reference), by_position=len(reference.channels) == 1)
+    matched = []
+    for item in items:
+        own = item.recording
+        places = channel_places(own.channels, layout, listed=bool(item.parsed.entry.channels))
+        if places and len(own.channels) == layout.width:
+            matched.append(_Item(item.parsed, with_channels(own, places), tuple(places)))
+            continue
+        message = (
+            f"{own.path} has the channels {'|'.join(own.channels)}, but {reference.path} has "
+            f"{'|'.join(reference.channels)}. List the matching ones for each file in the manifest's channels column."
+        )
+        findings.append(Finding("error", "channels", message, (own.path,)))
+    chosen = any(item.parsed.entry.channels for item in matched)
+    return matched, replace(layout, by_position=len(set(map(names, matched))) > 1, chosen=chosen)
+
+
+def _live_channels(items: list[_Item], layout: Layout, findings: list[Finding]) -> tuple[list[_Item], Layout]:
     """A dead sensor in some files would be learnt as a fault, so it is refused. One dead in all is dropped."""
-    reference = loaded[0].recording
-    orders = [
-        _channel_order(item.recording, reference, bool(entry.channels))
-        for entry, item in zip(entries, loaded, strict=True)
-    ]
     live = []
-    for channel, name in enumerate(reference.channels):
-        dead = [item.recording for item, order in zip(loaded, orders, strict=True) if item.constant[order[channel]]]
-        if not dead:
-            live.append(channel)
-        elif len(dead) == len(loaded):
-            notes.append(f"Channel '{name}' is constant in every recording, and was left out.")
-        else:
-            raise PumpdiagError(
-                f"{dead[0].path}: channel '{name}' is constant ({len(dead)} of {len(loaded)} recordings). Leave out "
+    for channel, name in enumerate(layout.channels):
+        dead = [item.recording.path for item in items if item.recording.constant[channel]]
+        if len(dead) == len(items):
+            message = f"Channel '{name}' is constant in every recording, and was left out."
+            findings.append(Finding("warning", "dead channel", message))
+            continue
+        live.append(channel)
+        for path in dead:
+            message = (
+                f"{path}: channel '{name}' is constant ({len(dead)} of {len(items)} recordings). Leave out "
                 "the recording with dataset.exclude, or the channel with the manifest's channels column."
             )
+            findings.append(Finding("error", "dead channel", message, (path,)))
     if not live:
-        raise PumpdiagError("Every channel of every recording is constant, so there is no vibration to learn from.")
-    return [with_channels(item.recording, [order[c] for c in live]) for item, order in zip(loaded, orders, strict=True)]
+        message = "Every channel of every recording is constant, so there is no vibration to learn from."
+        findings.append(Finding("error", "dead channel", message))
+        return [], layout
+    narrowed = [replace(item, recording=with_channels(item.recording, live)) for item in items]
+    return [item for item in narrowed if not any(item.recording.constant)], layout.only(live)
 
 
-def _same_unit(entries: list[Entry], recordings: list[Recording], notes: list[str]) -> list[Recording]:
-    def meaning(unit: str) -> tuple[str, float]:
-        name = re.sub(r"[\s^*]", "", unit.casefold()).replace("²", "2").replace("/s/s", "/s2")
-        return _UNITS.get(name, (name, 1))
+def _same_units(items: list[_Item], layout: Layout, findings: list[Finding]) -> tuple[list[_Item], Layout]:
+    by_channel = zip(*(item.recording.units for item in items), strict=True)
+    units = tuple(next(filter(None, own), None) for own in by_channel)
+    matched, converted, assumed = [], [], []
+    for item in items:
+        own = item.recording
+        try:
+            matched.append(replace(item, recording=in_units(own, units)))
+        except Mismatch as error:
+            findings.append(Finding("error", "unit", str(error), (own.path,)))
+            continue
+        converted += [own.path] * (matched[-1].recording.key != own.key)
+        assumed += [own.path] * (own.units.count(None) > units.count(None))
+    common = ", ".join(dict.fromkeys(filter(None, units)))
+    if converted:
+        message = f"{len(converted)} recording(s) were converted to {common}."
+        findings.append(Finding("note", "unit", message, tuple(converted)))
+    if assumed:
+        message = (
+            f"{len(assumed)} recording(s), such as {assumed[0]}, give no unit and were taken to be in {common} like "
+            "the others. If they are not, fill in the manifest's unit column."
+        )
+        findings.append(Finding("warning", "unit", message, tuple(assumed)))
+    return matched, replace(layout, units=units)
 
-    common = next((entry.unit for entry in entries if entry.unit), "")
-    quantity, size = meaning(common)
-    result = []
-    for entry, recording in zip(entries, recordings, strict=True):
-        own_quantity, own_size = meaning(entry.unit or common)
-        if own_quantity != quantity:
-            raise PumpdiagError(
-                f"{recording.path} is in '{entry.unit}', but others are in '{common}'. Convert it with the "
-                "manifest's scale column, and give the unit after scaling."
-            )
-        result.append(scaled(recording, own_size / size))
-    if changed := sum(a is not b for a, b in zip(result, recordings, strict=True)):
-        notes.append(f"{changed} recording(s) were converted to {common}.")
-    return result
+
+def _with_scale(items: list[_Item], layout: Layout) -> Layout:
+    """Where every file needed the same scale, a new file of their kind needs it too."""
+    kinds = {
+        (item.parsed.entry.scale or 1.0, tuple(item.parsed.facts.units[item.places[place]] for place in layout.places))
+        for item in items
+    }
+    if len(kinds) > 1:
+        return layout
+    scale, units = kinds.pop()
+    return replace(layout, scale=scale, unscaled_units=units)
 
 
-def _same_rate(recordings: list[Recording], notes: list[str]) -> list[Recording]:
+def _same_rate(recordings: list[Recording], findings: list[Finding]) -> list[Recording]:
     """A rate that differs by class would give the label away."""
     rates = [recording.sample_rate_hz for recording in recordings]
     highest_alike = min(rates) * (1 + RATE_TOLERANCE)
     common = median_low(rate for rate in rates if rate <= highest_alike)
-    if faster := [rate for rate in rates if rate > highest_alike]:
-        notes.append(f"{len(faster)} recording(s) at up to {max(faster):g} Hz were resampled to {common:g} Hz.")
-    return [
-        resampled(item, common) if item.sample_rate_hz > highest_alike else replace(item, sample_rate_hz=common)
-        for item in recordings
-    ]
+    result = [at_rate(recording, common) for recording in recordings]
+    if faster := tuple(item.path for item in result if item.resampled_from_hz):
+        message = f"{len(faster)} recording(s) at up to {max(rates):g} Hz were resampled to {common:g} Hz."
+        findings.append(Finding("note", "rate", message, faster))
+    return result
 
 
-def _without_copies(recordings: list[Recording], notes: list[str]) -> list[Recording]:
-    """A copy could be tested on while its original is trained on."""
-    originals: dict[str, Recording] = {}
-    for recording in recordings:
-        original = originals.setdefault(recording.key, recording)
-        if original.label != recording.label:
-            raise PumpdiagError(
-                f"{recording.path} ({recording.label}) holds the same signal as {original.path} "
-                f"({original.label}). Correct or remove one of them."
-            )
-        if original is not recording:
-            notes.append(f"{recording.path} holds the same signal as {original.path}, and was left out.")
-    return list(originals.values())
+def _dataset(name: str, parsed: list[Parsed], findings: list[Finding]) -> Dataset | None:
+    if not (items := _described(parsed, findings)):
+        return None
+    items, layout = _live_channels(*_same_channels(items, findings), findings)
+    if not items:
+        return None
+    items, layout = _same_units(items, layout, findings)
+    if not items:
+        return None
+    marks = [item.parsed.marks() for item in items if item.parsed.marks]
+    recordings = _same_rate(without_duplicates([item.recording for item in items], marks, findings), findings)
+    layout = replace(_with_scale(items, layout), sample_rate_hz=recordings[0].sample_rate_hz)
+    return Dataset(name, [replace(item, channels=layout.channels) for item in recordings], layout=layout)
+
+
+def _listing(settings: DatasetSettings) -> Listing:
+    return list_dataset(Path(settings.path or "").expanduser(), settings)
+
+
+def _survey(listing: Listing, name: str, store: Store, jobs: int, progress: Progress) -> Survey:
+    findings: list[Finding] = []
+    parsed = _parse_all(listing, store, jobs, progress, findings)
+    return Survey(listing, parsed, _dataset(name, parsed, findings), findings)
 
 
 def load_files(settings: DatasetSettings, store: Store, jobs: int, progress: Progress) -> Dataset:
-    entries = read_manifest(settings)
-    reading = thread_map(partial(load_entry, store=store), entries, jobs)
-    loaded = progress.track("Reading recordings", reading, len(entries))
-    notes = [note for item in loaded for note in item.notes]
-    recordings = _same_unit(entries, _same_channels(entries, loaded, notes), notes)
-    return Dataset(str(settings.path), _same_rate(_without_copies(recordings, notes), notes), notes=notes)
+    listing = _listing(settings)
+    if problem := next((entry.problem for entry in listing.entries if entry.problem), None):
+        raise PumpdiagError(problem)  # before the long wait
+    survey = _survey(listing, str(settings.path), store, jobs, progress)
+    errors = [finding.message for finding in survey.findings if finding.level == "error"]
+    if errors or not survey.dataset:
+        more = f" There are {len(errors) - 1} more errors, which pumpdiag inspect lists." if errors[1:] else ""
+        raise PumpdiagError(errors[0] + more)
+    return replace(survey.dataset, notes=[finding.message for finding in survey.findings])

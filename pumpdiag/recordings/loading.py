@@ -1,95 +1,137 @@
-"""Reads one manifest entry, once for each content and settings."""
+"""One entry as a recording: what the file says, held against what the manifest says."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.core.hashing import digest, file_digest
 from pumpdiag.core.store import Store
-from pumpdiag.recordings.formats import read_signals
+from pumpdiag.recordings import formats
+from pumpdiag.recordings.hdf_store import StoredFile
 from pumpdiag.recordings.manifest import Entry
-from pumpdiag.recordings.recording import Recording, without_offset
-from pumpdiag.recordings.signals import Signals
+from pumpdiag.recordings.recording import Recording, Source
+from pumpdiag.recordings.scanning import LARGEST_VALUE, Facts, centred, scan
+from pumpdiag.recordings.transforms import scaled, with_channels
+from pumpdiag.recordings.units import factor, is_known
 
 RATE_TOLERANCE = 0.005
+_SPEED_TOLERANCE = 0.1  # A manifest may give the nameplate's speed, and the file the measured one.
 _LOWEST_RATE_HZ = 50  # Below this, a time column is likely in another unit than seconds.
 
 
 @dataclass(frozen=True)
-class Loaded:
-    recording: Recording
-    constant: list[bool]  # for each channel
-    notes: list[str]
+class Parsed:
+    """A file as it is, whatever the manifest says of its rate, unit and speed."""
+
+    entry: Entry
+    facts: Facts
+    source: Source
+    marks: Callable[[], np.ndarray] | None = None  # only the store has them
 
 
-def _rate(stated: float | None, signals: Signals) -> float:
-    own = signals.sample_rate_hz
+class BadRecording(PumpdiagError):
+    """A fault of one file, which leaves the others usable."""
+
+    def __init__(self, entry: Entry, reason: object) -> None:
+        super().__init__(entry.problem or f"{entry.file}: {reason}")
+        self.reason = str(reason)
+
+
+def parse(entry: Entry, store: Store | None) -> Parsed:
+    """Without a store nothing is written, and the samples come from the reader."""
+    if entry.problem:
+        raise BadRecording(entry, entry.problem)
+    try:
+        if store:
+            stored = StoredFile(entry.file, entry.channels, store.root)
+            return Parsed(entry, stored.facts, stored.read, stored.marks)
+        signals = formats.read_signals(entry.file, entry.channels)
+        facts = scan(signals)
+        return Parsed(entry, facts, partial(centred, signals, facts.offsets))
+    except OSError as error:
+        raise BadRecording(entry, f"Cannot read it: {error.strerror or error}.") from None
+    except PumpdiagError as error:
+        if store and isinstance(error.__cause__, OSError) and str(store.root) in str(error):
+            raise  # the cache is at fault, not this file
+        raise BadRecording(entry, error) from None
+
+
+def sample_rate(entry: Entry, facts: Facts) -> float:
+    stated, own = entry.sample_rate_hz, facts.sample_rate_hz
     if own is None:
         if stated is None:
-            raise PumpdiagError(
+            raise BadRecording(
+                entry,
                 "The file gives no sample rate. Add a sample_rate_hz column to the manifest, or set "
-                "dataset.sample_rate_hz."
+                "dataset.sample_rate_hz.",
             )
         return stated
     if stated is None:
-        if signals.rate_is_in_doubt and own < _LOWEST_RATE_HZ:
-            raise PumpdiagError(
+        if facts.rate_is_in_doubt and own < _LOWEST_RATE_HZ:
+            raise BadRecording(
+                entry,
                 f"Read as seconds, the time column gives only {own:.4g} Hz. Name its unit in the header, as in "
-                "'time (ms)', or give sample_rate_hz."
+                "'time (ms)', or give sample_rate_hz.",
             )
         return float(f"{own:.6g}")
-    units = (1, 1e3, 1e6, 1e9) if signals.rate_is_in_doubt else (1,)
+    units = (1, 1e3, 1e6, 1e9) if facts.rate_is_in_doubt else (1,)
     if not any(abs(stated / (own * unit) - 1) <= RATE_TOLERANCE for unit in units):
-        raise PumpdiagError(
-            f"sample_rate_hz is {stated:g}, but the file's own rate is {own:.6g} Hz. Correct it or leave it out."
+        raise BadRecording(
+            entry, f"sample_rate_hz is {stated:g}, but the file's own rate is {own:.6g} Hz. Correct it or leave it out."
         )
     return stated
 
 
-def _read(entry: Entry) -> Signals:
-    signals = read_signals(entry.file, entry.channels)
-    unusable = ~(np.abs(signals.samples * entry.scale) < 1e15)
-    if unusable.any():
-        channel, sample = np.argwhere(unusable)[0]
-        raise PumpdiagError(
-            f"Channel '{signals.channels[channel]}', sample {sample} is {signals.samples[channel, sample]:g}, "
-            "which is no measurement. Repair the file, or leave it out with dataset.exclude."
-        )
-    return signals
+def _unit(entry: Entry, channel: str, own: str | None) -> str | None:
+    """A channel's unit after scaling."""
+    stated = entry.unit
+    if abs(entry.scale or 1) != 1:
+        return stated
+    if not (stated and own and is_known(own)):
+        return stated or own
+    if not is_known(stated):
+        return own
+    ratio = factor(own, stated)
+    if ratio == 1 or (ratio is None and entry.scale):  # a sensor of 1 V/g has a scale of 1
+        return stated
+    raise BadRecording(
+        entry,
+        f"unit is '{stated}', but the file gives channel '{channel}' in '{own}'. Correct the unit or leave it out, "
+        "or give the scale that turns one into the other.",
+    )
 
 
-def _samples(entry: Entry, store: Store, key: str) -> np.ndarray:
-    def read_again() -> np.ndarray:
-        samples = without_offset(_read(entry).samples * entry.scale)
-        if digest(samples) != key:
-            raise PumpdiagError(f"{entry.file} changed during the run. Run the command again.")
-        return samples
-
-    return store.fetch(key, read_again)
+def _speed(entry: Entry, own: float | None) -> float | None:
+    if entry.rpm and own and abs(entry.rpm / own - 1) > _SPEED_TOLERANCE:
+        raise BadRecording(entry, f"rpm is {entry.rpm:g}, but the file's own is {own:g}. Correct it or leave it out.")
+    return entry.rpm or own
 
 
-def load_entry(entry: Entry, store: Store) -> Loaded:
-    def summarise() -> tuple[Signals, int, list[bool], str]:
-        signals = _read(entry)
-        samples = without_offset(signals.samples * entry.scale)
-        store.put(key := digest(samples), samples)
-        outline = replace(signals, samples=np.empty(0))
-        return outline, samples.shape[1], (np.ptp(signals.samples, axis=1) == 0).tolist(), key
-
-    suffix = entry.file.suffix.lower()
-    try:
-        source = digest("outline", file_digest(entry.file), suffix, entry.channels, entry.scale)
-        signals, length, constant, key = store.fetch(source, summarise)
-        rate = _rate(entry.sample_rate_hz, signals)
-    except PumpdiagError as error:
-        if isinstance(error.__cause__, OSError):  # the cache is at fault, not this file
-            raise
-        raise PumpdiagError(f"{entry.file}: {error}") from None
-    row = entry.row
+def as_recording(parsed: Parsed, places: Sequence[int] | None = None) -> Recording:
+    """With the channels at `places`, or with all."""
+    entry, facts = parsed.entry, parsed.facts
+    scale, row, rpm = entry.scale or 1.0, entry.row, _speed(entry, facts.rpm)
+    if max(facts.rms) * abs(scale) >= LARGEST_VALUE:
+        raise BadRecording(entry, f"A scale of {scale:g} gives values that are no measurement. Correct it.")
     recording = Recording(
-        row["path"], row["label"], row.get("group") or None, rate, tuple(signals.channels), length,
-        key, partial(_samples, entry, store, key), entry.rpm, row,
-    )  # fmt: skip
-    return Loaded(recording, constant, [f"{row['path']}: {note}" for note in signals.notes])
+        path=row["path"],
+        label=row.get("label", ""),
+        group=row.get("group") or None,
+        sample_rate_hz=sample_rate(entry, facts),
+        channels=tuple(facts.channels),
+        length=facts.length,
+        key=facts.key,
+        source=parsed.source,
+        rpm=rpm,
+        columns=row | ({"rpm": f"{rpm:.10g}"} if rpm and "rpm" in row else {}),
+        units=tuple(facts.units),
+        constant=tuple(facts.constant),
+        clipped=tuple(facts.clipped),
+        rms=tuple(facts.rms),
+        gaps=tuple(facts.gaps),
+        notes=tuple(facts.notes),
+    )
+    recording = with_channels(scaled(recording, [scale] * len(facts.channels)), places or range(len(facts.channels)))
+    return replace(recording, units=tuple(map(partial(_unit, entry), recording.channels, recording.units)))

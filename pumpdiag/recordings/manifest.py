@@ -1,34 +1,42 @@
-"""The list of recordings: a manifest CSV, or a folder laid out as label/file or label/group/file."""
+"""The manifest: a table with one row for each recording, saved as text or as a workbook."""
 
 import csv
 import io
 import math
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from pumpdiag.core.data_settings import DatasetSettings
+from pumpdiag.core.data_settings import RecordingDefaults
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.recordings.folders import locator
 from pumpdiag.recordings.formats import suffixes
-from pumpdiag.recordings.names import find, folded, one_spelling, same_value
+from pumpdiag.recordings.names import find, folded, is_blank, one_spelling, same_value
 
+TEXTS = ("", ".csv", ".tsv", ".txt")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _NUMBERS = ("sample_rate_hz", "scale", "rpm")
-_KNOWN = ("path", "label", "group", "channels", "unit", *_NUMBERS)
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+_KNOWN = ("path", "label", "group", "channels", "unit", "machine", "timestamp", *_NUMBERS)
+_HEAD_BYTES = 2**14
+_HEAD_ROWS = 50
 
 Row = dict[str, str]
+Located = list[tuple[str, Row]]  # each row with the words that say where it is
+Lines = list[tuple[int, list[str]]]  # cells, by line number
 
 
 @dataclass(frozen=True)
 class Entry:
     file: Path
     row: Row
-    channels: list[str] | None
-    sample_rate_hz: float | None
-    rpm: float | None
-    scale: float
-    unit: str | None
+    channels: list[str] | None = None
+    sample_rate_hz: float | None = None
+    rpm: float | None = None
+    scale: float | None = None
+    unit: str | None = None
+    problem: str | None = None  # what is wrong with the row, kept so that the other rows can still be used
 
 
 def _column_name(cell: str) -> str:
@@ -37,23 +45,68 @@ def _column_name(cell: str) -> str:
     return next((known for known in _KNOWN if known.replace("_", "") == bare), name)
 
 
-def _table(path: Path) -> list[tuple[int, list[str]]]:
-    """The header and the rows below it, each with its line number."""
+def _cell_text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def _sheets(path: Path, rows: int | None) -> Iterator[Lines]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [book.get_sheet_by_name(name).to_python(False, rows) for name in book.sheet_names]
+    except CalamineError as error:
+        raise PumpdiagError(f"Cannot read the workbook {path}: {error}. Save it again.") from None
+    for sheet in sheets:
+        yield [(line, list(map(_cell_text, cells))) for line, cells in enumerate(sheet, 1)]
+
+
+def _readings(path: Path, head_only: bool = False) -> Iterator[Lines]:
+    """The tables that a file may be: one for each sheet, or for each separator."""
+    try:
+        if path.suffix.lower() in WORKBOOKS:
+            yield from _sheets(path, _HEAD_ROWS if head_only else None)
+            return
+        with path.open(encoding="utf-8-sig", errors="replace" if head_only else "strict") as stream:
+            text = stream.read(_HEAD_BYTES if head_only else None)
         for separator in ",;\t|":
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-            for start, (_, cells) in enumerate(rows):
-                if {"path", "label"} <= set(map(_column_name, cells)):
-                    return [(line, cells) for line, cells in rows[start:] if any(cells)]
+            yield [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except (UnicodeDecodeError, csv.Error):
         raise PumpdiagError(f"{path} is not UTF-8 text. Save the manifest as 'CSV UTF-8'.") from None
-    raise PumpdiagError(f"{path} has no header with the columns 'path' and 'label'. A manifest needs both.")
+    except OSError as error:
+        raise PumpdiagError(f"Cannot read {path}: {error.strerror or error}.") from None
 
 
-def _manifest_rows(path: Path) -> list[tuple[str, Row]]:
-    (_, header), *body = _table(path)
+def _tables(path: Path, required: Sequence[str], head_only: bool = False) -> Iterator[Lines]:
+    """Each header with the required columns, and the rows below it."""
+    for lines in _readings(path, head_only):
+        for start, (_, cells) in enumerate(lines):
+            if set(required) <= set(map(_column_name, cells)):
+                yield [(line, cells) for line, cells in lines[start:] if any(cells)]
+                break
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a table has a path column. A recording's preamble may have a line called 'Path', with no files below."""
+    if path.suffix.lower() not in (*TEXTS, *WORKBOOKS):
+        return False
+    if path.stem.casefold() == "manifest":
+        return True
+    for (_, header), *body in _tables(path, ["path"], head_only=True):
+        names = list(map(_column_name, header))
+        place, endings = names.index("path"), tuple(suffixes())
+        below = (cells[place] for _, cells in body if place < len(cells))
+        if len(set(names) & set(_KNOWN)) > 1 or any(cell.lower().endswith(endings) for cell in below):
+            return True
+    return False
+
+
+def manifest_rows(path: Path, required: Sequence[str] = ("path", "label")) -> Located:
+    if not (table := next(_tables(path, required), None)):
+        wanted = " and ".join(f"'{name}'" for name in required)
+        raise PumpdiagError(f"{path} has no header with the column{'s' * (len(required) > 1)} {wanted}. Add one.")
+    (_, header), *body = table
     names = list(map(_column_name, header))
     for name in filter(None, names):
         if names.count(name) > 1:
@@ -66,7 +119,7 @@ def _manifest_rows(path: Path) -> list[tuple[str, Row]]:
         )
     rows = []
     for line, cells in body:
-        is_comment = cells[0].startswith("#") and not any(cells[1:])
+        is_comment = cells[0].startswith("#") and not any(cells[1:]) and not (path.parent / cells[0]).is_file()
         if is_comment or cells == header:
             continue
         where = f"{path}, line {line}"
@@ -74,27 +127,13 @@ def _manifest_rows(path: Path) -> list[tuple[str, Row]]:
             raise PumpdiagError(f"{where} has more cells than the header. Quote cells that hold the separator.")
         row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
         row.pop("", None)
-        for required in ("path", "label"):
-            if not row[required]:
-                raise PumpdiagError(f"{where} has no {required}. Fill it in, or remove the row.")
         rows.append((where, row))
-    return rows
-
-
-def _folder_rows(folder: Path) -> list[tuple[str, Row]]:
-    rows = []
-    for file in sorted([*folder.glob("*/*"), *folder.glob("*/*/**/*")]):
-        relative = file.relative_to(folder)
-        if file.suffix.lower() in suffixes() and not any(part.startswith((".", "__")) for part in relative.parts):
-            label, *groups = relative.parts[:-1]
-            row = {"path": relative.as_posix(), "label": label, "group": groups[0] if groups else ""}
-            rows.append((str(file), row))
     return rows
 
 
 def _number(row: Row, column: str, where: str) -> float | None:
     text = row.get(column, "")
-    if text.casefold() in _BLANKS:
+    if is_blank(text):
         return None
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+" if column == "scale" else r"[1-9]\d{0,2}([.,]\d{3})+", text):
         raise PumpdiagError(f"{where}: {column} '{text}' can be read in two ways. Leave out thousands separators.")
@@ -113,54 +152,55 @@ def not_excluded(rows: list[Row], exclude: dict[str, list[str]] | None) -> list[
     columns = list(rows[0])
     for name, values in (exclude or {}).items():
         column = columns[find(name, columns, "column for dataset.exclude")]
+        cells = [row[column].replace("\\", "/") for row in rows]
         for value in values:
-            matches = [same_value(row[column], value) for row in rows]
+            matches = [same_value(cell, value.replace("\\", "/")) for cell in cells]
             if not any(matches):
-                find(value, sorted({row[column] for row in rows}), f"{column} for dataset.exclude")
+                find(value, sorted(set(cells)), f"{column} for dataset.exclude")
             kept = [keep and not match for keep, match in zip(kept, matches, strict=True)]
     if not any(kept):
         raise PumpdiagError("dataset.exclude leaves no recordings.")
     return kept
 
 
-def _entry(folder: Path, row: Row, where: str, settings: DatasetSettings) -> Entry:
-    file = folder / Path(row["path"].replace("\\", "/")).expanduser()
+def _entry(file: Path, row: Row, where: str, defaults: RecordingDefaults, required: Sequence[str]) -> Entry:
+    for name in required:
+        if not row[name]:
+            raise PumpdiagError(f"{where} has no {name}. Fill it in, or remove the row.")
     if not file.is_file():
         raise PumpdiagError(f"{where}: there is no file {file}. Paths are relative to the manifest.")
-    numbers = {name: _number(row, name, where) or getattr(settings, name) for name in _NUMBERS}
-    row.update({name: f"{value:.10g}" for name, value in numbers.items() if value and name in row})
-    channels = row.get("channels") or "|".join(settings.channels or [])
+    numbers = {name: _number(row, name, where) or getattr(defaults, name) for name in _NUMBERS}
+    channels = row.get("channels") or "|".join(defaults.channels or [])
     unit = row.get("unit", "")
     return Entry(
         file,
-        row,
+        row | {name: f"{value:.10g}" for name, value in numbers.items() if value and name in row},
         channels=[name.strip() for name in channels.split("|") if name.strip()] or None,
         sample_rate_hz=numbers["sample_rate_hz"],
         rpm=numbers["rpm"],
-        scale=numbers["scale"] or 1.0,
-        unit=settings.unit if unit.casefold() in _BLANKS else unit,
+        scale=numbers["scale"],
+        unit=defaults.unit if is_blank(unit) else unit,
     )
 
 
-def read_manifest(settings: DatasetSettings) -> list[Entry]:
-    path = Path(settings.path or "").expanduser()
-    if (path / "manifest.csv").is_file():
-        path /= "manifest.csv"
-    if not path.exists():
-        raise PumpdiagError(f"dataset.path: there is no file or folder {path}.")
-    if path.is_file() and path.suffix.lower() not in ("", ".csv", ".tsv", ".txt"):
-        raise PumpdiagError(f"dataset.path must be a manifest saved as CSV, or a folder of recordings, not {path}.")
-    located = _folder_rows(path) if path.is_dir() else _manifest_rows(path)
-    if not located:
-        raise PumpdiagError(
-            f"{path} holds no recordings. Give a manifest with one row per file, or a folder laid out as "
-            f"label/file or label/group/file ({', '.join(suffixes())})."
-        )
-    rows = [row for _, row in located]
-    for column in rows[0].keys() - {"path", "channels", "unit"}:
-        preferred = [settings.healthy_label, *settings.hidden_labels] if column == "label" else []
-        for row, value in zip(rows, one_spelling((row[column] for row in rows), preferred), strict=True):
+def entries_of(
+    located: Located,
+    folder: Path,
+    defaults: RecordingDefaults,
+    labels: Sequence[str] = (),
+    required: Sequence[str] = ("path",),
+) -> list[Entry]:
+    """Each name gets one spelling throughout; for a label, that in `labels` if it is there."""
+    rows = [dict(row) for _, row in located]
+    for column in {column for row in rows[:1] for column in row} - {"path", "channels", "unit", "timestamp"}:
+        spellings = one_spelling((row[column] for row in rows), labels if column == "label" else [])
+        for row, value in zip(rows, spellings, strict=True):
             row[column] = value
-    folder = path if path.is_dir() else path.parent
-    kept = not_excluded(rows, settings.exclude)
-    return [_entry(folder, row, where, settings) for (where, row), keep in zip(located, kept, strict=True) if keep]
+    entries, locate = [], locator()
+    for (where, _), row in zip(located, rows, strict=True):
+        file = locate(folder, row["path"])
+        try:
+            entries.append(_entry(file, row, where, defaults, required))
+        except PumpdiagError as error:
+            entries.append(Entry(file, row, problem=str(error)))
+    return entries

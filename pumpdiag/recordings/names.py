@@ -37,3 +37,8 @@ def same_value(a: str, b: str) -> bool:
         return folded(a) == folded(b) or float(a) == float(b)
     except ValueError:
         return False
+
+
+def is_blank(cell: str) -> bool:
+    """For a cell that holds a number, a unit or a date. A label or a group may well be called 'NA'."""
+    return cell.casefold() in ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")

@@ -1,4 +1,4 @@
-"""Windows: a table with one row for each, and samples that are loaded a recording at a time."""
+"""Windows: a table with one row for each, and samples that are read a chunk at a time."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import digest
 from pumpdiag.recordings.names import find
-from pumpdiag.recordings.recording import Dataset, Recording
-from pumpdiag.recordings.transforms import shortened, with_channels
+from pumpdiag.recordings.recording import Dataset, Recording, layout_of
+from pumpdiag.recordings.transforms import stretch, with_channels
 
 SPEED_SETS = "ABC"
 _REVOLUTIONS = 8
@@ -21,6 +21,7 @@ _SECONDS_WITHOUT_SPEED = 0.25
 _FEWEST_PER_RECORDING = 4
 _FEWEST_PER_CLASS = 20
 _SHORTEST = 128
+_CHUNK_VALUES = 2**21
 
 
 def default_window(recordings: list[Recording]) -> int:
@@ -42,7 +43,7 @@ def speeds(recordings: list[Recording]) -> list[float]:
     return sorted(known, reverse=True) if all(known) else []
 
 
-def _chosen(recordings: list[Recording], settings: DatasetSettings) -> list[Recording]:
+def _at_speeds(recordings: list[Recording], settings: DatasetSettings) -> list[Recording]:
     if settings.set:
         count, available = SPEED_SETS.index(settings.set) + 1, speeds(recordings)
         if len(available) < count:
@@ -51,13 +52,16 @@ def _chosen(recordings: list[Recording], settings: DatasetSettings) -> list[Reco
                 f"data has {len(available)}. Fill in the manifest's rpm column, or set dataset.set=null."
             )
         recordings = [recording for recording in recordings if recording.rpm in available[:count]]
-    if (point := settings.point) is not None:
-        names = recordings[0].channels
-        place = point if isinstance(point, int) else find(point, names, "channel for dataset.point")
-        if place >= len(names):
-            raise PumpdiagError(f"dataset.point must be 0 to {len(names) - 1} ({', '.join(names)}), got {point}.")
-        recordings = [with_channels(recording, [place]) for recording in recordings]
     return recordings
+
+
+def _places(names: tuple[str, ...], point: int | str | None) -> list[int]:
+    if point is None:
+        return list(range(len(names)))
+    place = point if isinstance(point, int) else find(point, names, "channel for dataset.point")
+    if place >= len(names):
+        raise PumpdiagError(f"dataset.point must be 0 to {len(names) - 1} ({', '.join(names)}), got {point}.")
+    return [place]
 
 
 def _thinned(recordings: list[Recording], window: int, most: int) -> list[Recording]:
@@ -67,14 +71,16 @@ def _thinned(recordings: list[Recording], window: int, most: int) -> list[Record
         own = [recording for recording in recordings if recording.label == label]
         ends = np.cumsum([recording.length // window for recording in own])
         counts = np.diff(ends * min(most, ends[-1]) // ends[-1], prepend=0).tolist()
-        kept += [shortened(recording, count * window) for recording, count in zip(own, counts, strict=True) if count]
+        kept += [stretch(recording, 0, count * window) for recording, count in zip(own, counts, strict=True) if count]
     return kept
 
 
 def window_chunks(recording: Recording, length: int) -> Iterator[np.ndarray]:
     """A recording's windows, some at a time, as (windows, channels, samples)."""
-    count = recording.length // length
-    yield recording.load()[:, : count * length].reshape(-1, count, length).swapaxes(0, 1)
+    channels, end = len(recording.channels), recording.length // length * length
+    step = max(1, _CHUNK_VALUES // (channels * length)) * length
+    for start in range(0, end, step):
+        yield recording.read(start, min(start + step, end)).reshape(channels, -1, length).swapaxes(0, 1)
 
 
 class Windows:
@@ -82,10 +88,13 @@ class Windows:
 
     def __init__(self, dataset: Dataset, settings: DatasetSettings) -> None:
         self.dataset = dataset
-        self.recordings = _chosen(dataset.recordings, settings)
+        layout = dataset.layout or layout_of(dataset.recordings[0])
+        places = _places(layout.channels, settings.point)
+        self.layout = layout.only(places)
+        self.recordings = [with_channels(item, places) for item in _at_speeds(dataset.recordings, settings)]
         self.length = settings.window or default_window(self.recordings)
-        self.sample_rate_hz = self.recordings[0].sample_rate_hz
-        self.channels = self.recordings[0].channels
+        self.sample_rate_hz = self.layout.sample_rate_hz
+        self.channels = self.layout.channels
         shortest = min(self.recordings, key=lambda recording: recording.length)
         if shortest.length < self.length:
             raise PumpdiagError(
@@ -117,9 +126,9 @@ class Windows:
 
     def column(self, name: str) -> np.ndarray:
         """Each window's value in a column of the manifest."""
-        names = list(self.recordings[0].columns)
+        names = list(dict.fromkeys(column for recording in self.recordings for column in recording.columns))
         key = names[find(name, names, "manifest column")]
-        return self._spread([recording.columns[key] for recording in self.recordings])
+        return self._spread([recording.columns.get(key, "") for recording in self.recordings])
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame({"path": self.path, "start": self.start, "label": self.label})

@@ -1,5 +1,6 @@
 """From excitation to recordings: the structure, each sensor's path, and the acquisition card."""
 
+from collections.abc import Callable
 from functools import partial
 from zlib import crc32
 
@@ -78,6 +79,10 @@ def simulate(rig: Rig, label: str, run: int, rpm: float, samples: int, variation
     return without_offset((signal + noise) * gains * rig.healthy_rms_g)
 
 
+def _part(whole: Callable[[], np.ndarray], start: int, stop: int) -> np.ndarray:
+    return whole()[:, start:stop]
+
+
 def simulate_dataset(settings: DatasetSettings, sizes: SimulatorSettings, seed: int, store: Store) -> Dataset:
     rig = RIGS[settings.name]
     channels = tuple(sensor.name for sensor in rig.sensors)
@@ -89,20 +94,10 @@ def simulate_dataset(settings: DatasetSettings, sizes: SimulatorSettings, seed: 
             key = digest("simulated", settings.name, recipe)
             path, group = f"simulated/{label}/run{run}-{rpm:g}rpm", f"{label}-{run}"
             row = {"path": path, "label": label, "group": group, "run": str(run), "rpm": f"{rpm:g}"}
-            load = partial(store.fetch, key, partial(simulate, rig, *recipe))
+            source = partial(_part, partial(store.fetch, key, partial(simulate, rig, *recipe)))
+            length, units = windows * rig.window, ("g",) * len(channels)
             recordings.append(
-                Recording(
-                    path,
-                    label,
-                    group,
-                    rig.sample_rate_hz,
-                    channels,
-                    windows * rig.window,
-                    key,
-                    load,
-                    rpm,
-                    row,
-                )
+                Recording(path, label, group, rig.sample_rate_hz, channels, length, key, source, rpm, row, units)
             )
     kept = not_excluded([dict(recording.columns) for recording in recordings], settings.exclude)
     return Dataset(rig.title, [item for item, keep in zip(recordings, kept, strict=True) if keep], simulated=True)

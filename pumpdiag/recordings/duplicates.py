@@ -1,0 +1,104 @@
+"""Signals that occur twice. One could be tested on while the other is trained on, so only one is kept."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pumpdiag.recordings.findings import Finding
+from pumpdiag.recordings.recording import Recording
+from pumpdiag.recordings.transforms import stretch
+
+_COMPARED = 4096  # samples, at each of three places
+_SHORTEST_OVERLAP = 128
+_RESIDUE = 0.01  # of the power, which leaves room for coarse rounding
+_RESIDUE_PER_LINE = 0.1
+
+
+def _candidates(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) -> Iterator[tuple[int, int, int]]:
+    """(a, b, shift), where b comes later in the list, and may begin at sample `shift` of a."""
+    owners = np.repeat(np.arange(len(marks), dtype=np.int32), [len(own) for own in marks])
+    hashes, places = np.concatenate(marks).T
+    order = np.argsort(hashes, kind="stable")
+    # Neighbours are enough: of three copies, the third is found through the second.
+    shared = np.flatnonzero(np.diff(hashes[order]) == 0)
+    one, other = order[shared], order[shared + 1]
+    votes = Counter(zip(*(v.tolist() for v in (owners[one], owners[other], places[one] - places[other])), strict=True))
+    tried = set()
+    for (a, b, shift), count in votes.most_common():
+        ends_meet = shift in (0, recordings[a].length - recordings[b].length)
+        if a != b and (count > 1 or ends_meet) and (a, b) not in tried:  # one mark alone may be chance
+            tried.add((a, b))
+            yield a, b, shift
+
+
+def _same_signal(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether two spectra differ by a factor only. Two runs can share their tones, but not the noise in between."""
+    power = np.abs(one) ** 2
+    if not (power.any() and other.any()):
+        return not (power.any() or other.any())
+    rest = np.abs(one - other * (np.vdot(other, one).real / np.vdot(other, other).real)) ** 2
+    return bool(rest.sum() < _RESIDUE * power.sum() and np.mean(rest <= _RESIDUE_PER_LINE * power) > 0.5)
+
+
+def _spectra(recording: Recording, start: int, size: int) -> np.ndarray:
+    samples = recording.read(start, start + size).astype(float)
+    return np.fft.rfft((samples - samples.mean(axis=1, keepdims=True)) * np.hanning(size))
+
+
+def _shared(a: Recording, b: Recording, shift: int) -> tuple[int, int] | None:
+    """The range of b that a holds too, if the samples bear it out. The channels may be in another order."""
+    start, stop = max(0, -shift), min(b.length, a.length - shift)
+    if stop - start < _SHORTEST_OVERLAP:
+        return None
+    size = min(_COMPARED, stop - start)
+    for place in {start, (start + stop - size) // 2, stop - size}:
+        originals = _spectra(a, place + shift, size)
+        if not all(any(_same_signal(one, other) for one in originals) for other in _spectra(b, place, size)):
+            return None
+    return start, stop
+
+
+def _overlaps(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) -> dict[int, list[tuple[int, int, int]]]:
+    """For a recording, each earlier one that holds some of its samples, and their range."""
+    found = defaultdict(list)
+    firsts: dict[str, int] = {}
+    for b, recording in enumerate(recordings):
+        if (a := firsts.setdefault(recording.key, b)) != b:
+            found[b].append((a, 0, recording.length))
+    copies = set(found)
+    for a, b, shift in _candidates(recordings, marks):
+        if b not in copies and (shared := _shared(recordings[a], recordings[b], shift)):
+            found[b].append((a, *shared))
+    return found
+
+
+def without_duplicates(
+    recordings: Sequence[Recording], marks: Sequence[np.ndarray], findings: list[Finding]
+) -> list[Recording]:
+    """The longer recording is kept, or else the first. The other loses the shared part, or goes if that is most."""
+    order = sorted(range(len(recordings)), key=lambda i: -recordings[i].length)
+    ranked = [recordings[i] for i in order]
+    kept: list[Recording | None] = list(recordings)
+    for b, overlaps in sorted(_overlaps(ranked, [marks[i] for i in order]).items()):
+        copy = ranked[b]
+        original = max((ranked[a] for a, _, _ in overlaps), key=lambda item: item.label != copy.label)
+        # No earlier recording is shorter, so each overlap reaches one of the ends.
+        start = max((stop for _, begin, stop in overlaps if begin == 0), default=0)
+        stop = min((begin for _, begin, _ in overlaps if begin > 0), default=copy.length)
+        whole = start == copy.length == original.length
+        relation = "holds the same signal as" if whole else "is a piece of" if start == copy.length else "overlaps"
+        paths = copy.path, original.path
+        kept[order[b]] = None
+        if original.label != copy.label:
+            both = f"{copy.path} ({copy.label}) {relation} {original.path} ({original.label})"
+            findings.append(Finding("error", "conflicting labels", f"{both}. Correct or remove one of them.", paths))
+            continue
+        outcome = "was left out"
+        if 2 * (stop - start) >= copy.length:
+            kept[order[b]] = stretch(copy, start, stop)
+            outcome = f"only its samples {start} to {stop} are used"
+        findings.append(
+            Finding("warning", "duplicate", f"{copy.path} {relation} {original.path}, and {outcome}.", paths)
+        )
+    return [recording for recording in kept if recording]

@@ -1,0 +1,64 @@
+"""New recordings for a fitted model. `timestamps.parse_timestamps` reads their timestamp column."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from pumpdiag.core.data_settings import RecordingDefaults
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.store import Store
+from pumpdiag.recordings.conforming import Mismatch, at_rate, channel_places, in_units
+from pumpdiag.recordings.folders import files_in, manifest_in
+from pumpdiag.recordings.layout import Layout
+from pumpdiag.recordings.loading import BadRecording, Parsed, as_recording, parse
+from pumpdiag.recordings.manifest import Entry, entries_of, is_manifest, manifest_rows
+from pumpdiag.recordings.recording import Recording
+
+__all__ = ["BadRecording", "Entry", "Mismatch", "list_inputs", "open_recording"]
+
+
+def list_inputs(path: Path, defaults: RecordingDefaults) -> tuple[list[Entry], list[Path]]:
+    """The recordings that a file, a folder or a manifest stands for, and a folder's other files.
+
+    No recording is read. A manifest's row that is wrong is listed too, and fails when it is opened.
+    """
+    path = manifest_in(path.expanduser()) or path.expanduser()
+    if not path.exists():
+        raise PumpdiagError(f"There is no file or folder {path}.")
+    if path.is_file() and is_manifest(path):
+        return entries_of(manifest_rows(path, required=("path",)), path.parent, defaults), []
+    folder, (files, strays) = (path, files_in(path)) if path.is_dir() else (path.parent, ([path], []))
+    rows = [(str(file), {"path": file.relative_to(folder).as_posix()}) for file in files]
+    return entries_of(rows, folder, defaults), strays
+
+
+def _parsed(entry: Entry, layout: Layout, store: Store | None) -> Parsed:
+    try:
+        return parse(entry, store)
+    except BadRecording as error:
+        if entry.channels:
+            raise
+        try:  # The fault may lie in a channel that is not needed.
+            return parse(replace(entry, channels=list(layout.channels)), store)
+        except BadRecording:
+            raise error from None
+
+
+def open_recording(entry: Entry, layout: Layout, store: Store | None) -> Recording:
+    """The recording with the layout's channels, units and rate. Without a store, nothing is written.
+
+    Raises `BadRecording` for a file that cannot be read, and `Mismatch` for one that does not fit.
+    """
+    parsed = _parsed(entry, layout, store)
+    names = parsed.facts.channels
+    places = channel_places(names, layout, listed=bool(parsed.entry.channels))
+    if places is None:
+        raise Mismatch(
+            f"{entry.row['path']} has the channels {'|'.join(names)}, but {'|'.join(layout.channels)} are expected. "
+            "If it has the same sensors under other names, list them in that order as its channels."
+        )
+    own_units = tuple(parsed.facts.units[place] for place in places)
+    if layout.scale != 1 and not (entry.scale or entry.unit) and own_units == layout.unscaled_units:
+        # A bare file from the system that gave the training files needs their scale too.
+        parsed = replace(parsed, entry=replace(entry, scale=layout.scale))
+    recording = in_units(as_recording(parsed, places), layout.units)
+    return replace(at_rate(recording, layout.sample_rate_hz), channels=layout.channels)
