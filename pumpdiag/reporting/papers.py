@@ -136,9 +136,9 @@ def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
         ]
         whole.failures += report.failures
     whole.files["index.md"] = "\n".join(lines)
-    published = sum(len(settings.published) for _, settings in parts.values())
+    total = sum(len(settings.published) for _, settings in parts.values())
     whole.answer = [
-        f"{published - len(whole.findings)} of the papers' {published} result tables were made again, "
+        f"{total - len(whole.findings)} of the papers' {total} result tables were made again, "
         "with the published figures beside them.",
         "The published figures come from the authors' own rigs, so the two need not agree.",
     ]
