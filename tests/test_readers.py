@@ -7,6 +7,7 @@ from scipy.io import loadmat, savemat
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings.formats import read_signals
+from pumpdiag.recordings.readers import _cells
 
 X = np.random.default_rng(0).standard_normal((2, 600)).round(5)
 T = np.arange(600) / 1000
@@ -47,6 +48,16 @@ SPELLINGS = {
     "a text column": ["time,x,state,y", *lines("{t:.3f},{x},on,{y}")],
     "footer": ["time,x,y", *lines(), "Total,1.5,2.5", "Exported by hand"],
     "repeated header": ["time,x,y", *lines()[:450], "time,x,y", *lines()[450:]],
+    "a rate above, and no times": ["Sample rate: 1 kHz", "x,y", *lines("{x},{y}")],
+    "a rate in cells, and no header": ["Sampling Frequency (Hz),1000", *lines("{x},{y}")],
+    "a step above": ["dt;1,0;ms", "x;y", *commas(lines("{x};{y}"))],
+    "a rate and times": ["fs=1000Hz, gain=10", "time,x,y", *lines()],
+    "numpy's header": ["# t x y", *lines("{t:.3f} {x} {y}")],
+    "units in the header": ["Time [ms]  x (g)  y (g)", *lines("{ms}  {x}  {y}")],
+    "carriage returns": "\r".join(["time,x,y", *lines()]),
+    "month names": ["stamp,x,y", *lines("4 Mar 2026 1:00:00.{ms:03d} PM,{x},{y}")],
+    "a sparse column of remarks": ["time,x,y,note", *lines("{t:.3f},{x},{y},")[:-1], lines()[-1] + ",stop"],
+    "points in one column, commas in others": [row.replace("|", ".") for row in commas(lines("0|{ms:03d};{x};{y}"))],
     "comments": ["# rig 2", "time,x,y", *lines()[:450], "# valve opened", *lines()[450:]],
 }
 SPELLINGS["quoted decimal commas"] = [row.replace("|", ",") for row in SPELLINGS["quoted decimal commas"]]
@@ -95,6 +106,10 @@ def test_a_bad_cell_is_named(cell, sample):
         (["time,x,y", *lines(), *lines()], "Time does not rise at sample 600"),
         ([*lines(), *lines()], "Time does not rise at sample 600"),
         (["time,x,y", "n/a,0.5,0.25", *lines()[1:]], r"'time', sample 0 \(line 2\)"),
+        (["time,x,y", *lines("{t:.3f},{x} g,{y}")], r"Channel 'x', sample 0 .* is '0.12573 g'"),
+        (["t;x", *lines("{t:.3f};1,{ms:03d}")], "is '1,000'"),
+        (["time,x,y", *lines()[:500], "0.5,0,25,1.5"], "Line 502 has 4 cells"),
+        (["Sample rate: 2000 Hz", "time (s),x,y", *lines()], "states 2000 Hz, but its times give 1000 Hz"),
         (["5,25", "3,75", "4,5"] * 9, "decimal comma, or two numbers"),
     ],
 )
@@ -103,8 +118,47 @@ def test_unusable_csv(text, message):
         csv(text)
 
 
+@pytest.mark.parametrize("line", ["Sample rate: 20,000", "Sample rate: 20 000 Hz", "Rate,1,ms", "Flow rate,50"])
+def test_an_unclear_rate_is_not_taken(line):
+    assert csv([line, "x,y", *lines("{x},{y}")]).sample_rate_hz is None
+
+
+@pytest.mark.parametrize(
+    ("above", "names", "units"),
+    [
+        (["t,x (g),y [mm/s]"], ["x", "y"], ["g", "mm/s"]),
+        (["t,x,y", "s,m/s²,-"], ["x", "y"], ["m/s²", None]),
+        (["t,x,y", "Unit,counts,V"], ["x", "y"], ["counts", "V"]),
+        (["Unit: g", "t,x,y"], ["x", "y"], ["g", "g"]),
+        (["t,x (g),x (mm/s)"], ["x (g)", "x (mm/s)"], ["g", "mm/s"]),
+        (["t,DE (H),DE (V)"], ["DE (H)", "DE (V)"], [None, None]),
+    ],
+)
+def test_units(above, names, units):
+    found = csv(["RPM: 2960", *above, *lines()])
+    assert (found.channels, found.units, found.rpm) == (names, units, 2960)
+
+
+def test_a_channel_is_also_chosen_by_its_whole_heading():
+    np.testing.assert_allclose(csv(["t,x (g),y (g)", *lines()], ["y (g)"]).samples, X[1:])
+
+
+def test_times_in_whole_seconds():
+    found = csv([f"23:59:{57 + (i + 130) // 200},{x}".replace("23:59:60", "00:00:00") for i, x in enumerate(X[0])])
+    assert found.sample_rate_hz == pytest.approx(200)
+
+
+def test_lines_are_counted_across_blocks(monkeypatch):
+    monkeypatch.setattr(_cells, "_BLOCK_BYTES", 4000)
+    rows = ["title", "", "time,x,y", *lines()[:300], "", *lines()[300:]]
+    np.testing.assert_allclose(csv("\r\n".join(rows)).samples, X)
+    with pytest.raises(PumpdiagError, match=r"sample 600 \(line 605\)"):
+        csv("\r\n".join([*rows, "0.6,1.5,"]))
+
+
 def test_other_encodings():
     np.testing.assert_allclose(csv(["t,x (m/s²),y", *lines()], encoding="cp1252").samples, X)
+    assert csv(["t (µs),x,y", *lines("{t},{x},{y}")], encoding="cp1252").rate_is_in_doubt
     with pytest.raises(PumpdiagError, match="not UTF-8"):
         csv(lines(), encoding="utf-16")
 
@@ -115,7 +169,7 @@ def test_jitter_is_accepted_and_a_gap_is_reported():
     assert (jittered.sample_rate_hz, jittered.notes) == (pytest.approx(20_000, rel=0.01), [])
     broken = csv([*lines()[:100], *lines()[150:]])
     assert broken.sample_rate_hz == pytest.approx(1000)
-    assert "1 gap(s)" in broken.notes[0] and "sample 100" in broken.notes[0]
+    assert "1 gap(s)" in broken.notes[0] and broken.gaps == [100]
 
 
 def mat(variables, wanted=None):

@@ -14,7 +14,7 @@ import numpy as np
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings.readers._guards import check_size
-from pumpdiag.recordings.readers._layout import WHITESPACE, Layout, is_value, split
+from pumpdiag.recordings.readers._layout import MEANT_AS_NUMBER, WHITESPACE, Layout, is_value, split
 from pumpdiag.recordings.readers._table import Column
 from pumpdiag.recordings.readers._time import clock_seconds
 
@@ -61,7 +61,7 @@ class _Parser:
         self.parts: list[np.ndarray] = []  # each is (columns, samples)
         self.count = 0
         self.end = 0  # the samples before any totals or notes at the foot
-        self.faults: dict[int, tuple[int, str]] = {}  # by column: its first bad sample, and what to say
+        self.faults: dict[int, tuple[int, int, str]] = {}  # by column: the sample, line and text of its first bad cell
 
     def parse(self, block: bytes, first_line: int) -> None:
         if (values := self._with_arrow(block)) is not None:
@@ -72,6 +72,17 @@ class _Parser:
             self.parse(block[half:], first_line + _count_lines(block[:half]))
         else:
             self._line_by_line(block, first_line)
+
+    def columns(self) -> list[Column]:
+        layout, found = self.layout, []
+        for row, (place, values) in enumerate(zip(layout.columns, np.hstack(self.parts)[:, : self.end], strict=True)):
+            sample, line, cell = self.faults.get(row, (self.end, 0, ""))
+            fault = None
+            if sample < self.end and (MEANT_AS_NUMBER.fullmatch(cell) or not np.isnan(values).all()):
+                what = f"is '{cell[:40]}', not a plain, finite number" if cell else "is empty"
+                fault = f"sample {sample} (line {line}) {what}. Repair the file, or leave it out with dataset.exclude."
+            found.append(Column(layout.header[place], values, layout.units[place], place in layout.clocks, fault=fault))
+        return found
 
     def _add(self, values: np.ndarray) -> None:
         self.parts.append(values)
@@ -91,7 +102,7 @@ class _Parser:
                 pa.BufferReader(block),
                 csv.ReadOptions(use_threads=False, autogenerate_column_names=True, block_size=2 * _BLOCK_BYTES),
                 csv.ParseOptions(delimiter=layout.separator),
-                csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=layout.decimal),
+                csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=layout.decimal_marks[0]),
             )
         except pa.ArrowInvalid:
             return None
@@ -130,12 +141,7 @@ class _Parser:
             is_clock = place in layout.clocks
             values[row] = clock_seconds(pa.array(cells, pa.string())) if is_clock else list(map(self._number, cells))
             if row not in self.faults and len(bad := np.flatnonzero(~np.isfinite(values[row]))):
-                sample, cell = self.count + bad[0], cells[bad[0]]
-                found = f"is '{cell[:40]}', not a finite number" if cell else "is empty"
-                self.faults[row] = sample, (
-                    f"sample {sample} (line {lines[bad[0]]}) {found}. "
-                    "Repair the file, or leave it out with dataset.exclude."
-                )  # fmt: skip
+                self.faults[row] = self.count + bad[0], lines[bad[0]], cells[bad[0]]
         self._add(values)
 
     def _is_sample(self, cells: list[str]) -> bool:
@@ -144,7 +150,8 @@ class _Parser:
 
     def _number(self, cell: str) -> float:
         with suppress(ValueError):
-            return float(cell.replace(self.layout.decimal, "."))
+            if all(mark in self.layout.decimal_marks for mark in ",." if mark in cell):
+                return float(cell.replace(",", "."))
         return np.nan
 
 
@@ -165,9 +172,4 @@ def read_columns(stream: BinaryIO, layout: Layout, is_remark: Callable[[list[str
         lines_before += lines
     if parser.end < 2:
         raise PumpdiagError("The file has fewer than two samples. It needs one sample per line.")
-    values = np.concatenate(parser.parts, axis=1)[:, : parser.end]
-    faults = {row: fault for row, (sample, fault) in parser.faults.items() if sample < parser.end}
-    return [
-        Column(layout.header[i], values[row], layout.units[i] or None, i in layout.clocks, fault=faults.get(row))
-        for row, i in enumerate(layout.columns)
-    ]
+    return parser.columns()

@@ -26,7 +26,7 @@ _STATEMENT = re.compile(
     r"(?P<unit>[(\[]?[^\W\d_][a-z/]*[)\]]?)?\.?\s*(?=$|[\t,;|]\s*[^\d\s])",
     re.IGNORECASE,
 )
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 20,000 can be read in two ways
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 20,000 can be read in two ways
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def in_line(line: str) -> list[tuple[str, str]]:
         key, unit = match["key"], match["unit"] or ""
         key = key if words(key).endswith(f"_{words(unit)}") or words(key) == words(unit) else f"{key} {unit}"
         if is_fact(key, 1):
-            unclear = _GROUPED.fullmatch(match["value"]) and "khz" not in key.casefold()
+            unclear = GROUPED.fullmatch(match["value"]) and "khz" not in key.casefold()
             pairs.append((key, "" if unclear else match["value"].replace(",", ".")))
     if (last := re.search(r"(?:^|\t)\W*(\w+)\s*[\t:=]\s*(\S+)$", line[:1000])) and is_unit_key(last[1]):
         pairs += [(last[1], last[2])] if UNIT.fullmatch(last[2]) else []

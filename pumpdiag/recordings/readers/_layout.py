@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.recordings.readers._facts import UNIT, Facts, in_line, is_unit_key, stated
+from pumpdiag.recordings.readers._facts import GROUPED, UNIT, Facts, in_line, is_unit_key, stated
 from pumpdiag.recordings.readers._time import CLOCK, is_time
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE | re.ASCII)
-_MEANT_AS_NUMBER = re.compile(r"[-+('=]*\d[\d\s.,']*(e[-+]?\d+)?\s?[^\d\s]{0,5}", re.IGNORECASE)  # as in '0.5 g'
-_DATE = re.compile(r"\d+\.\d+\.\d+")
+MEANT_AS_NUMBER = re.compile(r"[-+('=]*[\d\s.,']*\d[.,]\d+(e[-+]?\d+)?\s?\S{0,5}", re.IGNORECASE)  # '0.5 g', '(0.5)'
 WHITESPACE = " "
 
 
@@ -23,7 +22,7 @@ class NoNumbersError(PumpdiagError):
 @dataclass(frozen=True)
 class Layout:
     separator: str
-    decimal: str
+    decimal_marks: str
     first_line: int  # of the numbers, from 0
     header: list[str]  # blanks where there is none
     units: list[str]
@@ -84,7 +83,7 @@ def _is_one_decimal_column(body: list[list[str]], above: list[str]) -> bool:
 
 def _has_a_hole(cells: list[str], columns: frozenset[int], width: int) -> bool:
     """A first sample with a bad cell is reported later, and must not pass for a header."""
-    found = _value_columns(cells) & columns
+    found = {i for i in columns if i < len(cells) and (is_value(cells[i]) or MEANT_AS_NUMBER.fullmatch(cells[i]))}
     if len(cells) > width or 2 * len(found) < len(columns) or in_line("\t".join(cells)):
         return False
     looks_measured = 2 * len(found) > len(columns) and not all(cells[i].isdigit() for i in found)
@@ -100,11 +99,11 @@ def _as_heading(line: str, separator: str) -> list[str]:
 def _as_units(cells: list[str], width: int) -> list[str] | None:
     """The row as units, if it is labelled so, or all in brackets, or mostly known ones."""
     labelled = bool(cells) and is_unit_key(cells[0])
-    units = [re.sub(r"^[(\[]|[)\]]$", "", cell) for cell in (["", *cells[1:]] if labelled else cells)]
+    units = [re.sub(r"^[(\[]|[)\]]$", "", cell).strip("-") for cell in (["", *cells[1:]] if labelled else cells)]
     known = [bool(UNIT.fullmatch(unit)) or unit != cell for unit, cell in zip(units, cells, strict=True) if unit]
     if len(cells) > width or not (len(cells) == width if labelled else 2 * sum(known) > len(known)):
         return None
-    return [unit.strip("-") for unit in units] + [""] * (width - len(units))
+    return units + [""] * (width - len(units))
 
 
 def _headings(above: list[list[str]], width: int, widest: int) -> tuple[list[str], list[str]]:
@@ -119,10 +118,17 @@ def _headings(above: list[list[str]], width: int, widest: int) -> tuple[list[str
 
 
 def _is_text(cells: list[str]) -> bool:
-    def is_word(cell: str) -> bool:
-        return bool(_DATE.fullmatch(cell)) or not (is_value(cell) or _MEANT_AS_NUMBER.fullmatch(cell))
+    """Numbers that are spelled oddly are reported, and not left out as text."""
+    return (
+        bool(cells) and not any(map(is_value, cells)) and sum(map(bool, map(MEANT_AS_NUMBER.fullmatch, set(cells)))) < 3
+    )
 
-    return bool(cells) and all(map(is_word, cells))
+
+def _decimal_marks(numbers: list[str], separator: str) -> str:
+    """The main one first. Beside 0.25, the comma of 1,309 may group thousands, so it does not count."""
+    present = [mark for mark in ",." if any(mark in cell for cell in numbers)]
+    sure = [mark for mark in present if any(mark in cell and not GROUPED.fullmatch(cell) for cell in numbers)]
+    return "".join(sure or present) or ("." if separator == "," else ".,")
 
 
 def find_layout(lines: list[str], separator: str | None = None) -> Layout:
@@ -139,9 +145,7 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout:
         raise NoNumbersError("Found no columns of numbers. Save the file as UTF-8 text, one sample per line.")
 
     rows = [split(line, separator) for _, line in filled]
-    start = next(
-        n for n, cells in enumerate(rows) if columns <= _value_columns(cells) and not in_line("\t".join(cells))
-    )
+    start = next(n for n, cells in enumerate(rows) if columns <= _value_columns(cells))
     while start and _has_a_hole(rows[start - 1], columns, width):
         start -= 1
     above, body = [_as_heading(line, separator) for _, line in filled[:start]], rows[start:]
@@ -155,9 +159,6 @@ def find_layout(lines: list[str], separator: str | None = None) -> Layout:
     cells = [[row[place] for row in body if place < len(row) and row[place]] for place in range(len(header))]
     used = [place for place, column in enumerate(cells) if not _is_text(column)]
     clocks = [place for place in used if any(map(CLOCK.fullmatch, cells[place][:2]))]
-    numbers = " ".join(cell for place in used if place not in clocks for cell in cells[place])
-    commas = re.search(r"\d,\d", numbers) if "," in numbers else separator != "," and "." not in numbers
-    facts = stated(pair for found in pairs for pair in found)
-    return Layout(
-        separator, "," if commas else ".", filled[min(start, len(rows) - 1)][0], header, units, used, clocks, facts
-    )
+    numbers = [cell for place in used for cell in cells[place][:100] if _NUMBER.fullmatch(cell)]
+    marks, facts = _decimal_marks(numbers, separator), stated(pair for found in pairs for pair in found)
+    return Layout(separator, marks, filled[min(start, len(rows) - 1)][0], header, units, used, clocks, facts)

@@ -12,7 +12,7 @@ from pumpdiag.recordings.readers._channels import Channel
 from pumpdiag.recordings.readers._facts import UNIT, Facts
 from pumpdiag.recordings.readers._guards import SPECTRUM
 
-_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]\s*([^(\[]*?)\s*[)\]]")
+_BRACKETED = re.compile(r"(.*?)[\s_]*[(\[\uff08]\s*([^(\[]*?)\s*[)\]\uff09]")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def _named(columns: list[Column]) -> list[tuple[str, str | None]]:
 
 
 def table_channels(columns: list[Column], facts: Facts) -> list[Channel]:
-    columns = [column for column in columns if not np.isnan(column.values).all()]
+    columns = [column for column in columns if column.fault or not np.isnan(column.values).all()]
     signals: list[Column] = []
     axes: dict[int, _time.Timing | None] = {}  # by length
     for column in columns:

@@ -14,7 +14,8 @@ _TIME = re.compile(
 )
 _COUNTER = re.compile(r"|index|idx|i|n|no|nr|id|row|sample(_?(index|no|nr|number|id))?|unnamed_\d+")
 _FREQUENCY = re.compile(r"(freq(s|uency|uencies|uenz)?|fréquence)(_(in_)?(k?hz|cpm))?|(f_)?k?hz|cpm")
-CLOCK = re.compile(r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T])?\d\d?:\d\d:\d\d([.,]\d+)?( ?[AP]M|Z| UTC|[-+]\d\d:?\d\d)?")
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[-. ]+[^\W\d]{3,9}[-. ]+\d{2,4}|[^\W\d]{3,9} \d\d?,? \d{4}"
+CLOCK = re.compile(rf"(({_DATE}),?[ T]+)?\d\d?:\d\d:\d\d([.,]\d+)?( ?[AP]M|Z| UTC| ?[-+]\d\d:?\d\d)?")
 _GAP_STEPS = 2.5  # Loggers jitter by over half a step; a longer pause means lost samples.
 _CLOCK_ERROR = 0.05  # A logger's time stamps may be this far from the rate that it states.
 

@@ -1,6 +1,7 @@
 """From a tree of named arrays to channels. The field `gs` of the struct or group `bearing` is `bearing.gs`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,7 +18,7 @@ from pumpdiag.recordings.signals import Blocks
 
 Key = tuple[str, ...]
 
-SHORTEST_SIGNAL = 16  # Anything shorter is a setting, such as a list of gains.
+_SHORTEST_SIGNAL = 16  # Anything shorter is a setting, such as a list of gains.
 _MOST_CHANNELS = 1024
 _GLANCE = 1024  # samples that tell a time axis from a signal
 _NAMES = re.compile(r"(channel|column)_?(names|labels)|channels|columns|names")
@@ -33,7 +34,7 @@ class Stored:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def column(self, name: str) -> "Stored":
-        return Stored(self.shape, self.dtype[name], lambda index: self.read(index)[name])
+        return Stored(self.shape, self.dtype[name], lambda index: self.read(index)[name].copy())
 
 
 def _leaves(node: Any, key: Key) -> Iterator[tuple[Key, Any]]:
@@ -68,7 +69,7 @@ def _leaves(node: Any, key: Key) -> Iterator[tuple[Key, Any]]:
 def _rows(array: Stored) -> Blocks | None:
     """A vector or matrix, with time along its longest axis."""
     sizes = sorted(size for size in array.shape if size != 1)
-    if len(sizes) > 2 or sizes[-1] < SHORTEST_SIGNAL or (len(sizes) == 2 and sizes[0] > _MOST_CHANNELS):
+    if len(sizes) > 2 or sizes[-1] < _SHORTEST_SIGNAL or (len(sizes) == 2 and sizes[0] > _MOST_CHANNELS):
         return None
     axis, count = int(np.argmax(array.shape)), sizes[0] if len(sizes) == 2 else 1
 
@@ -89,96 +90,95 @@ def _part(key: Key) -> str:
     return match[1] if match else ""
 
 
+def _opens_with_an_axis(rows: Blocks) -> bool:
+    spans = _GLANCE, _guards.MAX_VALUES // 8 // rows.shape[0]
+    return all(_time.looks_like_time(rows[0, :span].astype(float)) for span in spans)
+
+
+def _role(name: str, dtype: np.dtype, rows: Blocks) -> str:
+    is_vector = rows.shape[0] == 1
+    if dtype.kind in "Mm" or (is_vector and _time.is_time(name) and _opens_with_an_axis(rows)):
+        return "time"
+    if is_vector and (name == "f" or _time.is_frequency(name)) and _opens_with_an_axis(rows):
+        return "frequency"
+    if is_vector and name and _time.may_be_counter(name) and _time.is_counter(rows[0, :_GLANCE]):
+        return "counter"
+    return "signal"
+
+
 class _Tree:
     def __init__(self, root: Any) -> None:
         leaves = dict(_leaves(root, ()))
         self.arrays = {key: rows for key, leaf in leaves.items() if isinstance(leaf, Stored) and (rows := _rows(leaf))}
-        self.settings = {key: leaf for key, leaf in leaves.items() if key and not isinstance(leaf, Stored)}
-        self.facts = {key: value for key, value in self.settings.items() if is_fact(key[-1], value)}
+        self.roles: defaultdict[str, list[Key]] = defaultdict(list)
+        for key, rows in self.arrays.items():
+            self.roles[_role("".join(key[-1:]), leaves[key].dtype, rows)].append(key)
+        settings = {key: leaf for key, leaf in leaves.items() if key and not isinstance(leaf, Stored)}
+        self.facts = {key: value for key, value in settings.items() if is_fact(key[-1], value)}
+        lists = {key: value for key, value in settings.items() if isinstance(value, list)}
+        self.names = {key: value for key, value in lists.items() if _NAMES.fullmatch(_time.words(key[-1]))}
+        self.units = {key: value for key, value in lists.items() if is_unit_key(key[-1])}
         self.branches = {key[:depth] for key in self.arrays for depth in range(len(key) + 1)}
         self.axis = cache(self._axis)
 
-    def near(self, key: Key, others: Iterable[Key]) -> list[list[Key]]:
-        """Those of `others` that can be about `key`, nearest first: not those in a branch with other signals."""
-        by_depth: dict[int, list[Key]] = {}
+    def channels(self, key: Key) -> Iterator[Channel]:
+        rows, facts = self.arrays[key], self._about(key)
+        count, length = rows.shape
+        first = int(count > 1 and _opens_with_an_axis(rows))  # the first row that is a signal
+        names, units = self._per_row(key, self.names, first), self._per_row(key, self.units, first)
+        axis = None
+        if first:
+            axis = self.axis(key, units[0] or names[0])
+        elif beside := self._near(key, [time for time in self.roles["time"] if self.arrays[time].shape[1] == length]):
+            time = beside[0][0]
+            own = stated((other[-1], value) for other, value in self.facts.items() if other[:-1] == time)
+            axis = self.axis(time, own.unit or "".join(time[-1:]))
+        whole, timing = ".".join(key), _time.agreed(facts.timing, axis)
+        for row in range(first, count):
+            numbered = f"{whole}.{row - first + 1}" if whole and count > 1 else whole
+            aliases = (numbered, whole, "/".join(key), "/" + "/".join(key)) if key else ()
+            unit = units[row] or facts.unit
+            yield Channel(names[row] or numbered, rows, row, unit, timing, facts.rpm, aliases, _part(key))
+
+    def _near(self, key: Key, others: Iterable[Key]) -> list[list[Key]]:
+        """Those of `others` that can be about `key`, nearest first: not those in a branch with other arrays."""
+        by_depth = defaultdict(list)
         for other in others:
             depth = _shared(key, other[:-1])
             is_above = depth == len(other) - 1
             if (is_above or other[: depth + 1] not in self.branches) and _part(other) in ("", _part(key)):
-                by_depth.setdefault(depth, []).append(other)
+                by_depth[depth].append(other)
         return [by_depth[depth] for depth in sorted(by_depth, reverse=True)]
 
-    def about(self, key: Key) -> Facts:
-        levels = [stated((other[-1], self.facts[other]) for other in keys) for keys in self.near(key, self.facts)]
-        return Facts(*(next(filter(None, (getattr(level, name) for level in levels)), None) for name in vars(Facts())))
+    def _about(self, key: Key) -> Facts:
+        found = Facts()
+        for keys in self._near(key, self.facts):
+            level = stated((other[-1], self.facts[other]) for other in keys)
+            found = Facts(found.timing or level.timing, found.unit or level.unit, found.rpm or level.rpm)
+        return found
 
-    def texts(self, key: Key, is_wanted: Callable[[str], Any], first_row: int) -> list[str] | None:
-        """One name or unit for each row of the array. That of a time column may be left out."""
+    def _per_row(self, key: Key, lists: dict[Key, list[str]], first: int) -> list[str]:
+        """The nearest list with a text for each row, or else blanks. That of a time column may be left out."""
         count = self.arrays[key].shape[0]
-        for keys in self.near(key, [other for other in self.settings if is_wanted(other[-1])]):
-            for texts in map(self.settings.get, keys):
-                if isinstance(texts, list) and len(texts) in (count, count - first_row):
-                    return [""] * (count - len(texts)) + texts
-        return None
+        near = (lists[other] for keys in self._near(key, lists) for other in keys)
+        texts = next((texts for texts in near if len(texts) in (count, count - first)), [])
+        return [""] * (count - len(texts)) + texts
 
-    def _axis(self, key: Key, name: str) -> _time.Timing | None:
+    def _axis(self, key: Key, unit: str) -> _time.Timing | None:
         rows = self.arrays[key]
         most = _guards.MAX_VALUES // max(2, rows.shape[0])
         times = rows[0, :most]
-        unit = self.settings.get((*key, "unit"), self.settings.get((*key, "units"), name))
-        timing = (
-            _time.of_axis(elapsed(times).values, "s") if times.dtype.kind in "Mm" else _time.of_axis(times, str(unit))
-        )
+        timing = _time.of_axis(elapsed(times).values, "s") if times.dtype.kind in "Mm" else _time.of_axis(times, unit)
         if timing and rows.shape[1] > most:
             timing.notes.append(f"gaps were looked for in the first {most} samples only.")
         return timing
 
 
-def _leads_with_time(rows: Blocks) -> bool:
-    return _time.looks_like_time(rows[0, :_GLANCE].astype(float)) and _time.looks_like_time(
-        rows[0, : _guards.MAX_VALUES // 8 // rows.shape[0]].astype(float)
-    )
-
-
 def tree_channels(root: Any) -> list[Channel]:
     """`root` is made of mappings, lists, arrays, Stored arrays, numbers and texts."""
     tree = _Tree(root)
-    times, frequencies, signals = [], set(), []
-    for key, rows in tree.arrays.items():
-        name = key[-1] if key and rows.shape[0] == 1 else ""
-        is_axis = name and (
-            _time.is_time(name) or _time.is_frequency(name) or _time.may_be_counter(name) or name == "f"
-        )
-        if rows[0, :1].dtype.kind in "Mm" or (is_axis and _time.is_time(name) and _leads_with_time(rows)):
-            times.append(key)
-        elif is_axis and _time.may_be_counter(name) and _time.is_counter(rows[0, :_GLANCE]):
-            continue
-        elif is_axis and not _time.may_be_counter(name) and _leads_with_time(rows):
-            frequencies.add(rows.shape[1])
-        else:
-            signals.append(key)
-    signals = [key for key in signals if tree.arrays[key].shape[1] not in frequencies]
-    if frequencies and not signals:
+    lines = {tree.arrays[key].shape[1] for key in tree.roles["frequency"]}
+    waveforms = [key for key in tree.roles["signal"] if tree.arrays[key].shape[1] not in lines]
+    if lines and not waveforms:
         raise PumpdiagError(_guards.SPECTRUM)
-
-    channels = []
-    for key in signals:
-        rows, facts = tree.arrays[key], tree.about(key)
-        count, length = rows.shape
-        first_row = int(count > 1 and _leads_with_time(rows))
-        names = tree.texts(key, lambda name: _NAMES.fullmatch(_time.words(name)), first_row)
-        units = tree.texts(key, is_unit_key, first_row)
-        beside = [other for keys in tree.near(key, times) for other in keys if tree.arrays[other].shape[1] == length]
-        if first_row:
-            axis = tree.axis(key, (units and units[0]) or (names[0] if names else ""))
-        else:
-            axis = tree.axis(beside[0], beside[0][-1]) if beside else None
-        whole, timing = ".".join(key), _time.agreed(facts.timing, axis)
-        for row in range(first_row, count):
-            numbered = f"{whole}.{row - first_row + 1}" if whole and count > 1 else whole
-            aliases = (numbered, whole, "/".join(key), "/" + "/".join(key)) if key else ()
-            unit = units[row] if units else facts.unit
-            channels.append(
-                Channel(names[row] if names else numbered, rows, row, unit, timing, facts.rpm, aliases, _part(key))
-            )
-    return channels
+    return [channel for key in waveforms for channel in tree.channels(key)]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from pumpdiag.recordings.signals import Signals
 FORMAT = "Excel"
 SUFFIXES = (".xlsx", ".xlsm", ".xls")
 _CELL_BYTES = 16  # calamine holds twice this for every cell of a sheet's rectangle, empty or not
-_SETTINGS_ROWS = 100  # A sheet no longer than this, beside a longer one, holds settings or notes.
+_SETTINGS_ROWS = 100  # A shorter sheet, beside a longer one, holds settings or notes.
 
 
 def _check_size(path: Path) -> None:
@@ -35,7 +36,9 @@ def _check_size(path: Path) -> None:
 
 
 def _text(cell: Any) -> str:
-    return repr(cell).removesuffix(".0") if type(cell) is float else " ".join(str(cell).split())
+    if type(cell) is float:
+        return repr(cell).removesuffix(".0")
+    return f"{cell} 00:00:00" if type(cell) is date else " ".join(str(cell).split())  # Midnight comes as a date.
 
 
 def _channels(sheet: Any) -> list[Channel]:
@@ -53,15 +56,13 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
     from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
 
     _check_size(path)
-    tables = {}
     try:
         with path.open("rb") as stream:  # By its content, since exporters are careless with the ending.
             book = CalamineWorkbook.from_filelike(stream)
     except PasswordError:
         raise PumpdiagError("The workbook has a password. Save a copy without one.") from None
-    sheets = [book.get_sheet_by_name(item.name) for item in book.sheets_metadata if item.typ == SheetTypeEnum.WorkSheet]
-    tallest = max(sheet.height for sheet in sheets)
-    for sheet in sheets:
-        if sheet.height and (sheet.height == tallest or sheet.height > _SETTINGS_ROWS):
-            tables[sheet.name] = _channels(sheet)
+    names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    shortest = min(_SETTINGS_ROWS, max(sheet.height for sheet in sheets))
+    tables = {sheet.name: _channels(sheet) for sheet in sheets if sheet.height >= max(1, shortest)}
     return combine(from_tables(tables), wanted)

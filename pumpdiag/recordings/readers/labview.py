@@ -1,6 +1,6 @@
 """LabVIEW measurement files: delimited text, in segments that may each have a header.
 
-The lvm_read package is not used: it unpickles any .pkl file beside the recording, and rounds Delta_X's digits away.
+The lvm_read package is not used: it needs several times the memory, and drops the digits that give Delta_X's rounding.
 """
 
 from dataclasses import replace
@@ -60,7 +60,7 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
         names = ["time" if name == "X_Value" else name for name in header]
         units = ["s" if name == "X_Value" else unit for name, unit in zip(header, units, strict=False)]
         layout = Layout(
-            separator, "," if commas else ".", last + 1, [*names, "Comment"], units, list(range(len(header)))
+            separator, ",." if commas else ".", last + 1, [*names, "Comment"], units, list(range(len(header)))
         )
         columns = read_columns(stream, layout, is_heading)
     found, declared = len(columns[0].values), max(int(count or 0) for count in counts)
