@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -151,7 +152,7 @@ def read_archive(path: Path, newest_version: int) -> tuple[Any, int]:
         if not path.is_file():  # opening a pipe would wait for ever
             raise PumpdiagError(f"There is no model file at {path}. Give the model.pumpdiag that evaluate wrote.")
         with path.open("rb") as stream:
-            size = path.stat().st_size
+            size = os.fstat(stream.fileno()).st_size
             version = _checked_version(stream, path, size, newest_version)
             try:
                 return _read_tree(stream, path, size), version
