@@ -139,7 +139,7 @@ def papers_report(parts: dict[str, tuple[Report, Settings]]) -> Report:
     total = sum(len(settings.published) for _, settings in parts.values())
     whole.answer = [
         f"{total - len(whole.findings)} of the papers' {total} result tables were made again, "
-        "with the published figures beside them.",
+        "with the published figures beside the rows that match.",
         "The published figures come from the authors' own rigs, so the two need not agree.",
     ]
     return whole
