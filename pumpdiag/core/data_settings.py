@@ -18,7 +18,7 @@ class RecordingDefaults(Section):
 
 
 class DatasetSettings(RecordingDefaults):
-    name: Literal["eswp", "centrifugal", "files"]
+    name: Literal["eswp", "centrifugal", "files", "vbl", "adi", "cwru"]
     window: Annotated[int, Field(ge=16)] | None
     set: Literal["A", "B", "C"] | None
     point: NonNegativeInt | str | None
@@ -27,6 +27,11 @@ class DatasetSettings(RecordingDefaults):
     healthy_label: str
     hidden_labels: Names
     path: str | None = None
+    folder: str = "data"  # where public sets are downloaded to
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.name in ("eswp", "centrifugal")
 
     @model_validator(mode="after")
     def _has_path(self) -> Self:

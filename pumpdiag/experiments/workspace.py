@@ -1,20 +1,23 @@
 """What the experiments of one command share: the cache, the runner and the data."""
 
-from typing import Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from pumpdiag.core.hashing import digest
 from pumpdiag.core.settings import Settings
 from pumpdiag.core.store import Store
-from pumpdiag.features.cache import FeatureCache
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.runner import Runner
-from pumpdiag.models.zoo import Candidate
 from pumpdiag.recordings.files import load_files
 from pumpdiag.recordings.recording import Dataset
 from pumpdiag.recordings.windows import Windows
 from pumpdiag.simulation.simulator import simulate_dataset
+
+if TYPE_CHECKING:
+    from pumpdiag.features.cache import FeatureCache
+    from pumpdiag.models.zoo import Candidate
 
 _WINDOW_SETTINGS = {"window", "set", "point", "max_windows_per_class"}
 
@@ -24,7 +27,7 @@ class Workspace:
         self.progress = progress or Progress()
         self.store = Store(settings.cache_path)
         self.runner = Runner(self.store, settings.jobs, settings.cluster, self.progress)
-        self._features = FeatureCache(self.store, settings.jobs, self.progress)
+        self._jobs = settings.jobs
         self._datasets: dict[str, Dataset] = {}
         self._windows: dict[str, Windows] = {}
 
@@ -36,7 +39,7 @@ class Workspace:
 
     def dataset(self, settings: Settings) -> Dataset:
         source = settings.dataset
-        recipe = None if source.name == "files" else (settings.simulator, settings.seed)
+        recipe = (settings.simulator, settings.seed) if source.is_simulated else None
         key = digest(source.model_dump(exclude=_WINDOW_SETTINGS), recipe)
         if key not in self._datasets:
             if recipe:
@@ -51,5 +54,11 @@ class Workspace:
             self._windows[key] = Windows(self.dataset(settings), settings.dataset)
         return self._windows[key]
 
-    def inputs(self, windows: Windows, candidate: Candidate) -> np.ndarray:
+    @cached_property
+    def _features(self) -> "FeatureCache":
+        from pumpdiag.features.cache import FeatureCache  # brings scikit-learn and numba, which inspect does not need
+
+        return FeatureCache(self.store, self._jobs, self.progress)
+
+    def inputs(self, windows: Windows, candidate: "Candidate") -> np.ndarray:
         return self._features.inputs(windows, candidate.fusion, candidate.features)

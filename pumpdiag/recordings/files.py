@@ -1,201 +1,115 @@
-"""The user's files as one dataset: the same channels, units and rate throughout, and no signal twice.
+"""Reads a dataset's files, and gathers all that is found on the way."""
 
-Each step records what it finds and goes on with the recordings that are left, so that one run can list every fault.
-"""
-
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import median_low
 
 from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.store import Store
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import thread_map, worker_count
-from pumpdiag.recordings.conforming import Mismatch, at_rate, channel_places, in_units
-from pumpdiag.recordings.duplicates import without_duplicates
+from pumpdiag.recordings import public
+from pumpdiag.recordings.audit import audit
 from pumpdiag.recordings.findings import Finding
-from pumpdiag.recordings.layout import Layout
 from pumpdiag.recordings.listing import Listing, list_dataset
-from pumpdiag.recordings.loading import RATE_TOLERANCE, BadRecording, Parsed, as_recording, parse
+from pumpdiag.recordings.loading import BadRecording, NoWaveform, Parsed, parse
 from pumpdiag.recordings.manifest import Entry
-from pumpdiag.recordings.names import folded
-from pumpdiag.recordings.recording import Dataset, Recording, layout_of
-from pumpdiag.recordings.transforms import with_channels
+from pumpdiag.recordings.recording import Dataset
+from pumpdiag.recordings.strays import small_tables
+from pumpdiag.recordings.unifying import unify
 
 _MOST_READERS = 4  # Each holds a file in memory, and the store is written by one thread at a time.
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Survey:
-    listing: Listing
-    parsed: list[Parsed]  # every file that could be read
-    dataset: Dataset | None  # the recordings that have no error, if there are any
+    name: str
+    entries: list[Entry]  # every recording, readable or not
+    parsed: list[Parsed]  # those that could be read
+    dataset: Dataset | None  # those that have no error, if there are any
+    strays: dict[str, str]  # a folder's other files, each with the reason
     findings: list[Finding]
 
 
-@dataclass(frozen=True)
-class _Item:
-    parsed: Parsed
-    recording: Recording
-    places: tuple[int, ...] = ()  # of the common channels in the file
+def _listing(settings: DatasetSettings, progress: Progress) -> Listing:
+    if settings.path:
+        return list_dataset(Path(settings.path).expanduser(), settings)
+    return list_dataset(public.fetch(settings.name, Path(settings.folder).expanduser(), progress), settings)
 
 
-def _parse_all(listing: Listing, store: Store, jobs: int, progress: Progress, findings: list[Finding]) -> list[Parsed]:
-    def attempt(entry: Entry) -> Parsed | Finding:
+def _read(entries: list[Entry], store: Store, jobs: int, progress: Progress) -> list[Parsed | BadRecording]:
+    def attempt(entry: Entry) -> Parsed | BadRecording:
         try:
             return parse(entry, store)
         except BadRecording as error:
-            return Finding("error", "manifest" if entry.problem else "unreadable", str(error), (entry.row["path"],))
+            return type(error)(entry, error.reason)  # without the traceback, which holds on to the samples
 
-    reading = thread_map(attempt, listing.entries, min(worker_count(jobs), _MOST_READERS))
-    results = progress.track("Reading recordings", reading, len(listing.entries))
-    findings += [result for result in results if isinstance(result, Finding)]
-    return [result for result in results if isinstance(result, Parsed)]
+    reading = thread_map(attempt, entries, min(worker_count(jobs), _MOST_READERS))
+    return progress.track("Reading recordings", reading, len(entries))
 
 
-def _described(parsed: list[Parsed], findings: list[Finding]) -> list[_Item]:
-    items = []
-    for one in parsed:
-        try:
-            items.append(_Item(one, as_recording(one)))
-        except BadRecording as error:
-            findings.append(Finding("error", "rate, unit or speed", str(error), (one.entry.row["path"],)))
-    return items
+def _strays(listing: Listing, results: list[Parsed | BadRecording]) -> dict[str, str]:
+    """A manifest names its recordings, so only a bare folder has stray files."""
+    if listing.has_manifest:
+        return {}
+    strays = listing.strays | {one.entry.row["path"]: one.reason for one in results if isinstance(one, NoWaveform)}
+    parsed = [one for one in results if isinstance(one, Parsed)]
+    for one, is_small in zip(parsed, small_tables([one.facts for one in parsed]), strict=True):
+        if is_small:
+            strays[one.entry.row["path"]] = f"It holds a table of {one.facts.length} rows, not a waveform."
+    return dict(sorted(strays.items()))
 
 
-def _same_channels(items: list[_Item], findings: list[Finding]) -> tuple[list[_Item], Layout]:
-    """Those that most recordings have, so that the odd one out is the one that is named."""
-
-    def names(item: _Item) -> tuple[str, ...]:
-        return tuple(sorted(map(folded, item.recording.channels)))
-
-    counts, widths = Counter(map(names, items)), Counter(len(item.recording.channels) for item in items)
-    reference = max(items, key=lambda item: (widths[len(names(item))], counts[names(item)])).recording
-    layout = replace(layout_of(reference), by_position=len(reference.channels) == 1)
-    matched = []
-    for item in items:
-        own = item.recording
-        places = channel_places(own.channels, layout, listed=bool(item.parsed.entry.channels))
-        if places and len(own.channels) == layout.width:
-            matched.append(_Item(item.parsed, with_channels(own, places), tuple(places)))
-            continue
+def _about_folder(name: str, entries: list[Entry], strays: dict[str, str]) -> list[Finding]:
+    findings = []
+    if strays:
+        named = ", ".join([*strays][:_MOST_NAMED] + ["…"] * (len(strays) > _MOST_NAMED))
+        message = f"{len(strays)} file(s) are no recordings, and were passed over: {named}."
+        findings.append(Finding("note", "stray files", message, tuple(strays)))
+    if not entries:
+        path, reason = next(iter(strays.items()))
+        findings.append(Finding("error", "unreadable", f"{name} holds no recordings. {path}: {reason}"))
+    elif not any(entry.row["label"] or entry.problem for entry in entries):
         message = (
-            f"{own.path} has the channels {'|'.join(own.channels)}, but {reference.path} has "
-            f"{'|'.join(reference.channels)}. List the matching ones for each file in the manifest's channels column."
+            f"{name} gives no labels. Put the recordings in a folder for each label, or list them in a manifest; "
+            "pumpdiag inspect writes one to start from."
         )
-        findings.append(Finding("error", "channels", message, (own.path,)))
-    chosen = any(item.parsed.entry.channels for item in matched)
-    return matched, replace(layout, by_position=len(set(map(names, matched))) > 1, chosen=chosen)
+        findings.append(Finding("error", "labels", message))
+    return findings
 
 
-def _live_channels(items: list[_Item], layout: Layout, findings: list[Finding]) -> tuple[list[_Item], Layout]:
-    """A dead sensor in some files would be learnt as a fault, so it is refused. One dead in all is dropped."""
-    live = []
-    for channel, name in enumerate(layout.channels):
-        dead = [item.recording.path for item in items if item.recording.constant[channel]]
-        if len(dead) == len(items):
-            message = f"Channel '{name}' is constant in every recording, and was left out."
-            findings.append(Finding("warning", "dead channel", message))
-            continue
-        live.append(channel)
-        for path in dead:
-            message = (
-                f"{path}: channel '{name}' is constant ({len(dead)} of {len(items)} recordings). Leave out "
-                "the recording with dataset.exclude, or the channel with the manifest's channels column."
-            )
-            findings.append(Finding("error", "dead channel", message, (path,)))
-    if not live:
-        message = "Every channel of every recording is constant, so there is no vibration to learn from."
-        findings.append(Finding("error", "dead channel", message))
-        return [], layout
-    narrowed = [replace(item, recording=with_channels(item.recording, live)) for item in items]
-    return [item for item in narrowed if not any(item.recording.constant)], layout.only(live)
+def _survey(listing: Listing, settings: DatasetSettings, store: Store, jobs: int, progress: Progress) -> Survey:
+    name = settings.path or settings.name
+    results = _read(listing.entries, store, jobs, progress)
+    strays = _strays(listing, results)
+    results = [one for one in results if one.entry.row["path"] not in strays]
+    entries, parsed = [one.entry for one in results], [one for one in results if isinstance(one, Parsed)]
+    findings = _about_folder(name, entries, strays) + [
+        Finding("error", "manifest" if one.entry.problem else "unreadable", str(one), (one.entry.row["path"],))
+        for one in results
+        if isinstance(one, BadRecording)
+    ]
+    if dataset := unify(name, parsed, findings):
+        findings += audit(dataset.recordings)
+        # Only the first notes are shown, so those on single files go last.
+        notes = sorted(findings, key=lambda finding: len(finding.paths) == 1 and finding.level == "warning")
+        dataset = replace(dataset, notes=[finding.message for finding in notes if finding.level != "error"])
+    return Survey(name, entries, parsed, dataset, strays, findings)
 
 
-def _same_units(items: list[_Item], layout: Layout, findings: list[Finding]) -> tuple[list[_Item], Layout]:
-    by_channel = zip(*(item.recording.units for item in items), strict=True)
-    units = tuple(next(filter(None, own), None) for own in by_channel)
-    matched, converted, assumed = [], [], []
-    for item in items:
-        own = item.recording
-        try:
-            matched.append(replace(item, recording=in_units(own, units)))
-        except Mismatch as error:
-            findings.append(Finding("error", "unit", str(error), (own.path,)))
-            continue
-        converted += [own.path] * (matched[-1].recording.key != own.key)
-        assumed += [own.path] * (own.units.count(None) > units.count(None))
-    common = ", ".join(dict.fromkeys(filter(None, units)))
-    if converted:
-        message = f"{len(converted)} recording(s) were converted to {common}."
-        findings.append(Finding("note", "unit", message, tuple(converted)))
-    if assumed:
-        message = (
-            f"{len(assumed)} recording(s), such as {assumed[0]}, give no unit and were taken to be in {common} like "
-            "the others. If they are not, fill in the manifest's unit column."
-        )
-        findings.append(Finding("warning", "unit", message, tuple(assumed)))
-    return matched, replace(layout, units=units)
-
-
-def _with_scale(items: list[_Item], layout: Layout) -> Layout:
-    """Where every file needed the same scale, a new file of their kind needs it too."""
-    kinds = {
-        (item.parsed.entry.scale or 1.0, tuple(item.parsed.facts.units[item.places[place]] for place in layout.places))
-        for item in items
-    }
-    if len(kinds) > 1:
-        return layout
-    scale, units = kinds.pop()
-    return replace(layout, scale=scale, unscaled_units=units)
-
-
-def _same_rate(recordings: list[Recording], findings: list[Finding]) -> list[Recording]:
-    """A rate that differs by class would give the label away."""
-    rates = [recording.sample_rate_hz for recording in recordings]
-    highest_alike = min(rates) * (1 + RATE_TOLERANCE)
-    common = median_low(rate for rate in rates if rate <= highest_alike)
-    result = [at_rate(recording, common) for recording in recordings]
-    if faster := tuple(item.path for item in result if item.resampled_from_hz):
-        message = f"{len(faster)} recording(s) at up to {max(rates):g} Hz were resampled to {common:g} Hz."
-        findings.append(Finding("note", "rate", message, faster))
-    return result
-
-
-def _dataset(name: str, parsed: list[Parsed], findings: list[Finding]) -> Dataset | None:
-    if not (items := _described(parsed, findings)):
-        return None
-    items, layout = _live_channels(*_same_channels(items, findings), findings)
-    if not items:
-        return None
-    items, layout = _same_units(items, layout, findings)
-    if not items:
-        return None
-    marks = [item.parsed.marks() for item in items if item.parsed.marks]
-    recordings = _same_rate(without_duplicates([item.recording for item in items], marks, findings), findings)
-    layout = replace(_with_scale(items, layout), sample_rate_hz=recordings[0].sample_rate_hz)
-    return Dataset(name, [replace(item, channels=layout.channels) for item in recordings], layout=layout)
-
-
-def _listing(settings: DatasetSettings) -> Listing:
-    return list_dataset(Path(settings.path or "").expanduser(), settings)
-
-
-def _survey(listing: Listing, name: str, store: Store, jobs: int, progress: Progress) -> Survey:
-    findings: list[Finding] = []
-    parsed = _parse_all(listing, store, jobs, progress, findings)
-    return Survey(listing, parsed, _dataset(name, parsed, findings), findings)
+def survey_files(settings: DatasetSettings, store: Store, jobs: int, progress: Progress) -> Survey:
+    """Goes on past any bad recording."""
+    return _survey(_listing(settings, progress), settings, store, jobs, progress)
 
 
 def load_files(settings: DatasetSettings, store: Store, jobs: int, progress: Progress) -> Dataset:
-    listing = _listing(settings)
+    listing = _listing(settings, progress)
     if problem := next((entry.problem for entry in listing.entries if entry.problem), None):
         raise PumpdiagError(problem)  # before the long wait
-    survey = _survey(listing, str(settings.path), store, jobs, progress)
+    survey = _survey(listing, settings, store, jobs, progress)
     errors = [finding.message for finding in survey.findings if finding.level == "error"]
     if errors or not survey.dataset:
-        more = f" There are {len(errors) - 1} more errors, which pumpdiag inspect lists." if errors[1:] else ""
+        more = f" pumpdiag inspect lists this and {len(errors) - 1} more error(s)." if errors[1:] else ""
         raise PumpdiagError(errors[0] + more)
-    return replace(survey.dataset, notes=[finding.message for finding in survey.findings])
+    return survey.dataset

@@ -23,10 +23,7 @@ from pumpdiag.recordings.scanning import Facts, blocks, centred, scan
 T = TypeVar("T")
 
 FORMAT = 1
-_READING_CODE = (
-    "formats.py", "signals.py", "time_axis.py", "names.py", "csv_*.py", "*_reader.py", "readers/*.py",
-    "scanning.py", "landmarks.py",
-)  # fmt: skip
+_READING_CODE = ("formats.py", "signals.py", "names.py", "readers/*.py", "scanning.py", "landmarks.py")
 _CHUNK_VALUES = 2**16
 _LARGE_BYTES = 16e6
 _SETTLED_SECONDS = 3  # File systems keep times to 2 s at worst, so a younger file can change unseen.

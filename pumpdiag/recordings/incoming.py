@@ -9,11 +9,12 @@ from pumpdiag.core.store import Store
 from pumpdiag.recordings.conforming import Mismatch, at_rate, channel_places, in_units
 from pumpdiag.recordings.folders import files_in, manifest_in
 from pumpdiag.recordings.layout import Layout
-from pumpdiag.recordings.loading import BadRecording, Parsed, as_recording, parse
+from pumpdiag.recordings.loading import BadRecording, NoWaveform, Parsed, as_recording, parse
 from pumpdiag.recordings.manifest import Entry, entries_of, is_manifest, manifest_rows
 from pumpdiag.recordings.recording import Recording
+from pumpdiag.recordings.strays import is_document
 
-__all__ = ["BadRecording", "Entry", "Mismatch", "list_inputs", "open_recording"]
+__all__ = ["BadRecording", "Entry", "Mismatch", "NoWaveform", "list_inputs", "open_recording"]
 
 
 def list_inputs(path: Path, defaults: RecordingDefaults) -> tuple[list[Entry], list[Path]]:
@@ -46,10 +47,13 @@ def _parsed(entry: Entry, layout: Layout, store: Store | None) -> Parsed:
 def open_recording(entry: Entry, layout: Layout, store: Store | None) -> Recording:
     """The recording with the layout's channels, units and rate. Without a store, nothing is written.
 
-    Raises `BadRecording` for a file that cannot be read, and `Mismatch` for one that does not fit.
+    Raises `BadRecording` for a file that cannot be read (`NoWaveform` if it is none at all), and `Mismatch` for
+    one that does not fit.
     """
     parsed = _parsed(entry, layout, store)
     names = parsed.facts.channels
+    if not set(names) & set(layout.channels) and is_document(entry.file):
+        raise NoWaveform(entry, "It holds a small table, not a waveform.")
     places = channel_places(names, layout, listed=bool(parsed.entry.channels))
     if places is None:
         raise Mismatch(

@@ -8,43 +8,51 @@ from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings.folders import files_in, manifest_in
 from pumpdiag.recordings.formats import suffixes
-from pumpdiag.recordings.manifest import TEXTS, WORKBOOKS, Entry, Located, entries_of, manifest_rows, not_excluded
+from pumpdiag.recordings.manifest import Entry, Located, entries_of, is_manifest, manifest_rows, not_excluded
+from pumpdiag.recordings.strays import is_document
 
 
 @dataclass(frozen=True)
 class Listing:
-    path: Path  # of the manifest, or of the folder that has none
     entries: list[Entry]
-    strays: list[Path]  # a folder's files that are no recordings, by their names
+    strays: dict[str, str]  # a folder's files that are no recordings, each with the reason
+    has_manifest: bool
 
 
-def _folder_rows(folder: Path) -> tuple[Located, list[Path]]:
-    files, strays = files_in(folder)
-    labelled = [file for file in files if file.parent != folder]
-    if labelled:
-        files, strays = labelled, sorted([*strays, *(file for file in files if file.parent == folder)])
+def _folder_rows(folder: Path, files: list[Path], others: list[Path]) -> tuple[Located, dict[str, str]]:
+    strays = {file.relative_to(folder).as_posix(): "Its name is not that of a recording." for file in others}
+    has_labels = any(file.parent != folder for file in files)
     rows = []
     for file in files:
         relative = file.relative_to(folder)
         label, group, *_ = (*relative.parts[:-1], "", "")
-        rows.append((str(file), {"path": relative.as_posix(), "label": label, "group": group}))
+        if has_labels and not label:
+            strays[relative.as_posix()] = "It lies outside the label folders."
+        else:
+            rows.append((str(file), {"path": relative.as_posix(), "label": label, "group": group}))
     return rows, strays
 
 
 def list_dataset(path: Path, settings: DatasetSettings) -> Listing:
+    """One recording, or a folder of them without label folders, gives entries without a label."""
     path = manifest_in(path) or path
     if not path.exists():
         raise PumpdiagError(f"dataset.path: there is no file or folder {path}.")
-    if path.is_file() and path.suffix.lower() not in (*TEXTS, *WORKBOOKS):
+    folder = path if path.is_dir() else path.parent
+    if has_manifest := path.is_file() and (is_manifest(path) or is_document(path)):
+        located, strays = manifest_rows(path), dict[str, str]()
+    elif path.is_dir():
+        located, strays = _folder_rows(folder, *files_in(path))
+    elif path.suffix.lower() in suffixes():
+        located, strays = _folder_rows(folder, [path], [])
+    else:
         raise PumpdiagError(f"dataset.path must be a manifest saved as CSV, or a folder of recordings, not {path}.")
-    located, strays = _folder_rows(path) if path.is_dir() else (manifest_rows(path), [])
     if not located:
         raise PumpdiagError(
             f"{path} holds no recordings. Give a manifest with one row per file, or a folder laid out as "
             f"label/file or label/group/file ({', '.join(suffixes())})."
         )
     labels = [settings.healthy_label, *settings.hidden_labels]
-    folder, required = (path, ["path"]) if path.is_dir() else (path.parent, ["path", "label"])
-    entries = entries_of(located, folder, settings, labels, required)
+    entries = entries_of(located, folder, settings, labels, ["path", "label"] if has_manifest else ["path"])
     kept = not_excluded([entry.row for entry in entries], settings.exclude)
-    return Listing(path, list(compress(entries, kept)), strays)
+    return Listing(list(compress(entries, kept)), strays, has_manifest)

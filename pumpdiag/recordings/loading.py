@@ -12,13 +12,13 @@ from pumpdiag.recordings import formats
 from pumpdiag.recordings.hdf_store import StoredFile
 from pumpdiag.recordings.manifest import Entry
 from pumpdiag.recordings.recording import Recording, Source
-from pumpdiag.recordings.scanning import LARGEST_VALUE, Facts, centred, scan
+from pumpdiag.recordings.scanning import LARGEST_VALUE, LOWEST_RATE_HZ, Facts, centred, scan
+from pumpdiag.recordings.strays import holds_no_waveform
 from pumpdiag.recordings.transforms import scaled, with_channels
 from pumpdiag.recordings.units import factor, is_known
 
 RATE_TOLERANCE = 0.005
 _SPEED_TOLERANCE = 0.1  # A manifest may give the nameplate's speed, and the file the measured one.
-_LOWEST_RATE_HZ = 50  # Below this, a time column is likely in another unit than seconds.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,11 @@ class BadRecording(PumpdiagError):
 
     def __init__(self, entry: Entry, reason: object) -> None:
         super().__init__(entry.problem or f"{entry.file}: {reason}")
-        self.reason = str(reason)
+        self.entry, self.reason = entry, str(reason)
+
+
+class NoWaveform(BadRecording):
+    """A file of notes or results, rather than a damaged recording. In a folder it is a stray file."""
 
 
 def parse(entry: Entry, store: Store | None) -> Parsed:
@@ -55,7 +59,7 @@ def parse(entry: Entry, store: Store | None) -> Parsed:
     except PumpdiagError as error:
         if store and isinstance(error.__cause__, OSError) and str(store.root) in str(error):
             raise  # the cache is at fault, not this file
-        raise BadRecording(entry, error) from None
+        raise (NoWaveform if holds_no_waveform(entry.file, str(error)) else BadRecording)(entry, error) from None
 
 
 def sample_rate(entry: Entry, facts: Facts) -> float:
@@ -69,7 +73,7 @@ def sample_rate(entry: Entry, facts: Facts) -> float:
             )
         return stated
     if stated is None:
-        if facts.rate_is_in_doubt and own < _LOWEST_RATE_HZ:
+        if facts.rate_is_in_doubt and own < LOWEST_RATE_HZ:
             raise BadRecording(
                 entry,
                 f"Read as seconds, the time column gives only {own:.4g} Hz. Name its unit in the header, as in "
@@ -84,7 +88,7 @@ def sample_rate(entry: Entry, facts: Facts) -> float:
     return stated
 
 
-def _unit(entry: Entry, channel: str, own: str | None) -> str | None:
+def channel_unit(entry: Entry, channel: str, own: str | None) -> str | None:
     """A channel's unit after scaling."""
     stated = entry.unit
     if abs(entry.scale or 1) != 1:
@@ -113,13 +117,14 @@ def as_recording(parsed: Parsed, places: Sequence[int] | None = None) -> Recordi
     """With the channels at `places`, or with all."""
     entry, facts = parsed.entry, parsed.facts
     scale, row, rpm = entry.scale or 1.0, entry.row, _speed(entry, facts.rpm)
+    rate = sample_rate(entry, facts)
     if max(facts.rms) * abs(scale) >= LARGEST_VALUE:
         raise BadRecording(entry, f"A scale of {scale:g} gives values that are no measurement. Correct it.")
     recording = Recording(
         path=row["path"],
         label=row.get("label", ""),
         group=row.get("group") or None,
-        sample_rate_hz=sample_rate(entry, facts),
+        sample_rate_hz=rate,
         channels=tuple(facts.channels),
         length=facts.length,
         key=facts.key,
@@ -129,9 +134,10 @@ def as_recording(parsed: Parsed, places: Sequence[int] | None = None) -> Recordi
         units=tuple(facts.units),
         constant=tuple(facts.constant),
         clipped=tuple(facts.clipped),
+        stuck=tuple(samples / rate for samples in facts.stuck),
         rms=tuple(facts.rms),
         gaps=tuple(facts.gaps),
         notes=tuple(facts.notes),
     )
     recording = with_channels(scaled(recording, [scale] * len(facts.channels)), places or range(len(facts.channels)))
-    return replace(recording, units=tuple(map(partial(_unit, entry), recording.channels, recording.units)))
+    return replace(recording, units=tuple(map(partial(channel_unit, entry), recording.channels, recording.units)))

@@ -49,15 +49,15 @@ def _cell_text(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
 
 
-def _sheets(path: Path, rows: int | None) -> Iterator[Lines]:
+def sheets(path: Path, rows: int | None) -> Iterator[Lines]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name).to_python(False, rows) for name in book.sheet_names]
+            found = [book.get_sheet_by_name(name).to_python(False, rows) for name in book.sheet_names]
     except CalamineError as error:
         raise PumpdiagError(f"Cannot read the workbook {path}: {error}. Save it again.") from None
-    for sheet in sheets:
+    for sheet in found:
         yield [(line, list(map(_cell_text, cells))) for line, cells in enumerate(sheet, 1)]
 
 
@@ -65,7 +65,7 @@ def _readings(path: Path, head_only: bool = False) -> Iterator[Lines]:
     """The tables that a file may be: one for each sheet, or for each separator."""
     try:
         if path.suffix.lower() in WORKBOOKS:
-            yield from _sheets(path, _HEAD_ROWS if head_only else None)
+            yield from sheets(path, _HEAD_ROWS if head_only else None)
             return
         with path.open(encoding="utf-8-sig", errors="replace" if head_only else "strict") as stream:
             text = stream.read(_HEAD_BYTES if head_only else None)
@@ -127,6 +127,8 @@ def manifest_rows(path: Path, required: Sequence[str] = ("path", "label")) -> Lo
             raise PumpdiagError(f"{where} has more cells than the header. Quote cells that hold the separator.")
         row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
         row.pop("", None)
+        # This is how a name such as =1+1 is kept from running in a spreadsheet.
+        row = {name: re.sub(r"^'(?=[=+\-@])", "", cell) for name, cell in row.items()}
         rows.append((where, row))
     return rows
 

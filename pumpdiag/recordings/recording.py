@@ -27,6 +27,7 @@ class Recording:
     units: tuple[str | None, ...] = ()  # for each channel
     constant: tuple[bool, ...] = ()  # for each channel
     clipped: tuple[float, ...] = ()  # for each channel, the share of samples at the sensor's limit
+    stuck: tuple[float, ...] = ()  # for each channel, the seconds of its longest dropout
     rms: tuple[float, ...] = ()  # for each channel, over the whole file
     gaps: tuple[int, ...] = ()  # samples that follow a jump in time
     resampled_from_hz: float | None = None

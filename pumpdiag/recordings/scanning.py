@@ -11,8 +11,10 @@ from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings.signals import Signals
 
 LARGEST_VALUE = 1e15  # Its square still fits single precision. Loggers write larger ones to mean "overload".
+LOWEST_RATE_HZ = 50  # Below this, a time column is likely in another unit than seconds, or dates a table's rows.
 _BLOCK_VALUES = 2**19
-_FEWEST_CLIPPED = 5
+_FEWEST_CLIPPED = 10
+_FEWEST_STUCK = 128  # A coarse converter repeats a value too, but not for so long.
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Facts:
     offsets: list[float]
     rms: list[float]
     constant: list[bool]
-    clipped: list[float]
+    clipped: list[float]  # share of the samples
+    stuck: list[int]  # the most samples in a row with one value, if that is too many for chance
     gaps: list[int]
     notes: list[str]
     sample_rate_hz: float | None
@@ -72,7 +75,18 @@ def _clipped(counts: Counter[float]) -> int:
     if len(levels) < 4:
         return 0
     ends = (counts[levels[0]], counts[levels[1]]), (counts[levels[-1]], counts[levels[-2]])
-    return sum(last for last, before in ends if last >= max(_FEWEST_CLIPPED, 4 * before))
+    return sum(last for last, before in ends if last >= max(_FEWEST_CLIPPED, 6 * before))
+
+
+def _longest_run(row: np.ndarray) -> int:
+    """Of one value. A run at the row's lowest or highest is clipping, unless it is much of the row."""
+    changes = row[1:] != row[:-1]
+    if len(row) - np.count_nonzero(changes) < _FEWEST_STUCK:
+        return 0
+    starts = np.flatnonzero(np.r_[True, changes, True])
+    runs, values = np.diff(starts), row[starts[:-1]]
+    longest = int(runs[((values > row.min()) & (values < row.max())) | (10 * runs > len(row))].max(initial=0))
+    return longest if longest >= _FEWEST_STUCK else 0
 
 
 def scan(signals: Signals) -> Facts:
@@ -82,12 +96,14 @@ def scan(signals: Signals) -> Facts:
     first = _values(signals, 0, 1)
     sums, squares, content = np.zeros(count), np.zeros(count), hashlib.sha256(str((count, length)).encode())
     levels: list[Counter[float]] = [Counter() for _ in range(count)]
+    stuck = [0] * count
     for start, stop in blocks(count, length):
         values = _values(signals, start, stop)
         _check(values, start, signals.channels)
         content.update(values.data)
         for counts, row in zip(levels, values, strict=True):
             counts.update(_outer_levels(row))
+        stuck = [max(longest, _longest_run(row)) for longest, row in zip(stuck, values, strict=True)]
         values = values - first  # so that a constant channel comes out as exactly zero
         sums += values.sum(axis=1)
         squares += np.einsum("ij,ij->i", values, values)
@@ -100,6 +116,7 @@ def scan(signals: Signals) -> Facts:
         rms=np.sqrt(np.maximum(0, squares / length - (sums / length) ** 2)).tolist(),
         constant=[len(counts) == 1 for counts in levels],
         clipped=[_clipped(counts) / length for counts in levels],
+        stuck=stuck,
         gaps=list(map(int, signals.gaps)),
         notes=list(signals.notes),
         sample_rate_hz=signals.sample_rate_hz and float(signals.sample_rate_hz),

@@ -11,7 +11,7 @@ import numpy as np
 from pumpdiag.core.hashing import digest
 from pumpdiag.recordings.recording import Recording, Source
 
-_PER_CHANNEL = ("channels", "units", "constant", "clipped", "rms")
+_PER_CHANNEL = ("channels", "units", "constant", "clipped", "stuck", "rms")
 _FILTER_REACH = 32  # in samples at the new rate: flat to 0.465 of that rate, and 70 dB down from 0.535
 
 

@@ -37,6 +37,13 @@ def default_window(recordings: list[Recording]) -> int:
     return prev_fast_len(int(max(_SHORTEST, min(seconds * recordings[0].sample_rate_hz, *limits))), real=True)
 
 
+def too_short(recording: Recording, window: int) -> str:
+    return (
+        f"{recording.path} has {recording.length} samples, fewer than one window of {window}. "
+        "Shorten dataset.window, or leave the recording out with dataset.exclude."
+    )
+
+
 def speeds(recordings: list[Recording]) -> list[float]:
     """From high to low. Empty unless every recording has one."""
     known = {recording.rpm or 0.0 for recording in recordings}
@@ -97,10 +104,7 @@ class Windows:
         self.channels = self.layout.channels
         shortest = min(self.recordings, key=lambda recording: recording.length)
         if shortest.length < self.length:
-            raise PumpdiagError(
-                f"{shortest.path} has {shortest.length} samples, fewer than one window of {self.length}. "
-                "Shorten dataset.window, or leave the recording out with dataset.exclude."
-            )
+            raise PumpdiagError(too_short(shortest, self.length))
         if settings.max_windows_per_class:
             self.recordings = _thinned(self.recordings, self.length, settings.max_windows_per_class)
         counts = [recording.length // self.length for recording in self.recordings]

@@ -1,0 +1,38 @@
+"""The rows of a manifest for the user to complete, with all that the files and their folders already say."""
+
+import re
+from contextlib import suppress
+
+from pumpdiag.recordings.files import Survey
+from pumpdiag.recordings.loading import BadRecording, Parsed, channel_unit, sample_rate
+from pumpdiag.recordings.manifest import Entry, Row
+
+_COLUMNS = ("path", "label", "group", "sample_rate_hz", "channels", "unit", "scale", "rpm", "machine", "timestamp")
+
+
+def _number(value: float | None) -> str:
+    """With three decimals it would be refused, since it looks like thousands."""
+    return re.sub(r"\.\d{3}$", r"\g<0>0", f"{value:.10g}") if value else ""
+
+
+def _row(entry: Entry, parsed: Parsed | None) -> Row:
+    row = dict.fromkeys(_COLUMNS, "") | entry.row | {"path": str(entry.file.absolute())}
+    if entry.problem:
+        return row
+    rate, unit, rpm = entry.sample_rate_hz, entry.unit, entry.rpm
+    if parsed:
+        facts = parsed.facts
+        rpm = rpm or facts.rpm
+        with suppress(BadRecording):
+            rate = sample_rate(entry, facts)
+        with suppress(BadRecording):
+            units = {channel_unit(entry, *channel) for channel in zip(facts.channels, facts.units, strict=True)}
+            unit = units.pop() if len(units) == 1 else unit
+    numbers = {"sample_rate_hz": _number(rate), "scale": _number(entry.scale), "rpm": _number(rpm)}
+    return row | numbers | {"channels": "|".join(entry.channels or []), "unit": unit or ""}
+
+
+def starter_rows(survey: Survey) -> list[Row]:
+    """One for each entry. Paths are absolute, since the manifest is written to another folder."""
+    parsed = {id(one.entry): one for one in survey.parsed}
+    return [_row(entry, parsed.get(id(entry))) for entry in survey.entries]
