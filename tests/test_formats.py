@@ -244,6 +244,8 @@ def test_labview_segments():
     refused("a.lvm", "different channels")
     Path("a.lvm").write_text(text.replace("9.765625E-05", "0.000020"))
     assert "2% off" in read("a.lvm").notes[0]
+    Path("a.lvm").write_text(text.replace("9.765625E-05", "1.000000"))
+    check(read("a.lvm"), NAMES, None, units=["g"] * 3)
 
 
 def test_tdms_without_timing_has_no_rate():

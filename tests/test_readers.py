@@ -210,6 +210,14 @@ def test_a_cut_off_mat_file(size):
         read_signals(Path("a.mat"), None)
 
 
+def test_a_blanked_tag_in_a_mat_file():
+    mat({"x": X[0]})
+    data = Path("a.mat").read_bytes()
+    Path("a.mat").write_bytes(data[: -X[0].nbytes - 8] + bytes(8) + X[0].tobytes())
+    with pytest.raises(PumpdiagError, match="not a whole MATLAB file"):
+        read_signals(Path("a.mat"))
+
+
 def test_real_csv_files_equal_numpy_s_reading(real_data):
     for pattern, separator, skipped, channels, rate in (
         ("vbl/normal/*.csv", ",", 0, 3, 20_000),
@@ -226,7 +234,7 @@ def test_real_csv_files_equal_numpy_s_reading(real_data):
 def test_real_mat_files(real_data):
     misnamed = real_data / "cwru/oddities/174.mat"
     found = read_signals(misnamed, None)
-    assert found.channels == ["X173_DE_time", "X173_FE_time"]
+    assert (found.channels, found.rpm) == (["X173_DE_time", "X173_FE_time"], 1796)
     np.testing.assert_array_equal(found.samples[0], loadmat(misnamed)["X173_DE_time"][:, 0])
     with pytest.raises(PumpdiagError, match="Did you mean 'X173_DE_time'"):
         read_signals(misnamed, ["X174_DE_time"])

@@ -67,9 +67,12 @@ class _Parser:
         if (values := self._with_arrow(block)) is not None:
             self._add(values)
             self.end = self.count if values.size else self.end
-        elif len(block) > _FEW_BYTES and 0 < (half := block.find(b"\n", len(block) // 2) + 1) < len(block):
-            self.parse(block[:half], first_line)
-            self.parse(block[half:], first_line + _count_lines(block[:half]))
+            return
+        # The very first line is often the odd one.
+        cut = block.find(b"\n", len(block) // 2 if self.parts else 0) + 1
+        if len(block) > _FEW_BYTES and 0 < cut < len(block):
+            self.parse(block[:cut], first_line)
+            self.parse(block[cut:], first_line + _count_lines(block[:cut]))
         else:
             self._line_by_line(block, first_line)
 
@@ -167,8 +170,8 @@ def read_columns(stream: BinaryIO, layout: Layout, is_remark: Callable[[list[str
         skipped = min(max(0, layout.first_line - lines_before), lines)
         if body := block.split(b"\n", skipped)[-1]:
             parser.parse(body, lines_before + skipped + 1)
-        if not lines_before and block:  # The first block foretells the size of the whole.
-            check_size(0.95 * parser.count * len(layout.columns) * size / len(block))
+        if not lines_before and block:  # The first block foretells the whole, but for times that grow longer.
+            check_size(0.8 * parser.count * len(layout.columns) * size / len(block))
         lines_before += lines
     if parser.end < 2:
         raise PumpdiagError("The file has fewer than two samples. It needs one sample per line.")

@@ -15,24 +15,29 @@ from pumpdiag.recordings.signals import Signals
 FORMAT = "MATLAB"
 SUFFIXES = (".mat",)
 _HEADER_BYTES = 128
-_COMPRESSED = 15
+_MATRIX, _COMPRESSED = 14, 15
+_DATA_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 
 
-def _unpacked_bytes(stream: BinaryIO, size: int) -> int:
-    """From the tag that opens each variable, since scipy cannot tell a struct's size without loading it."""
-    order = {b"IM": "<", b"MI": ">"}.get(stream.read(_HEADER_BYTES)[-2:])
-    if order is None:  # version 4, which is never compressed
-        return size
-    total, end = 0, _HEADER_BYTES
-    while end + 8 <= size:
-        stream.seek(end)
+def _unpacked_bytes(stream: BinaryIO, order: str, start: int, stop: int) -> int:
+    """From the tags of version 5. scipy cannot tell a struct's size without loading it, and crashes on a bad tag."""
+    total = 0
+    while start + 8 <= stop:
+        stream.seek(start)
         kind, length = struct.unpack(f"{order}II", stream.read(8))
-        end += 8 + length
-        if end > size:
-            raise cut_short(f"{size} of at least {end} bytes")
+        if kind >> 16:  # a few bytes of data within the tag itself
+            kind, length = kind & 0xFFFF, 0
+        end = start + 8 + length
+        if kind not in _DATA_TYPES | {_MATRIX, _COMPRESSED}:
+            raise ValueError(f"no variable starts at byte {start}")
+        if end > stop:
+            raise cut_short(f"a variable lacks {end - stop} bytes")
         if kind == _COMPRESSED:
-            _, length = struct.unpack(f"{order}II", zlib.decompressobj().decompress(stream.read(1024), 8))
-        total += length
+            total += struct.unpack(f"{order}II", zlib.decompressobj().decompress(stream.read(1024), 8))[1]
+        else:
+            total += _unpacked_bytes(stream, order, start + 8, end) if kind == _MATRIX else length
+            end += -length % 8
+        start = end
     return total
 
 
@@ -43,7 +48,9 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
     if is_hdf5(path):
         return hdf5.read(path, wanted)
     with path.open("rb") as stream:
-        check_size(size_bytes=_unpacked_bytes(stream, path.stat().st_size))
+        order = {b"IM": "<", b"MI": ">"}.get(stream.read(_HEADER_BYTES)[-2:])  # None in version 4
+        size = path.stat().st_size
+        check_size(size_bytes=_unpacked_bytes(stream, order, _HEADER_BYTES, size) if order else size)
         check_size(sum(prod(shape) for _, shape, kind in whosmat(stream) if kind != "sparse"))
         variables = loadmat(stream, simplify_cells=True)
     return combine(tree_channels({name: value for name, value in variables.items() if name[:2] != "__"}), wanted)
