@@ -45,20 +45,30 @@ def _column_name(cell: str) -> str:
     return next((known for known in _KNOWN if known.replace("_", "") == bare), name)
 
 
-def _cell_text(value: object) -> str:
-    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+def number_text(value: float) -> str:
+    """With exactly three decimals it would be refused, since they look like thousands."""
+    return re.sub(r"\.\d{3}$", r"\g<0>0", f"{value:.15g}")
 
 
-def sheets(path: Path, rows: int | None) -> Iterator[Lines]:
+def sheets(path: Path, most_rows: int | None) -> Iterator[Lines]:
+    """A merged cell holds for all the rows that it spans, as a group's name over its recordings does."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
-            found = [book.get_sheet_by_name(name).to_python(False, rows) for name in book.sheet_names]
+            found = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in book.sheet_names]
     except CalamineError as error:
         raise PumpdiagError(f"Cannot read the workbook {path}: {error}. Save it again.") from None
     for sheet in found:
-        yield [(line, list(map(_cell_text, cells))) for line, cells in enumerate(sheet, 1)]
+        rows = [
+            [number_text(cell) if isinstance(cell, float) else str(cell).strip() for cell in row]
+            for row in sheet.to_python(False, most_rows)
+        ]
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else []:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+        yield list(enumerate(rows, 1))
 
 
 def _readings(path: Path, head_only: bool = False) -> Iterator[Lines]:

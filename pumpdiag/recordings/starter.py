@@ -1,18 +1,12 @@
 """The rows of a manifest for the user to complete, with all that the files and their folders already say."""
 
-import re
 from contextlib import suppress
 
 from pumpdiag.recordings.files import Survey
 from pumpdiag.recordings.loading import BadRecording, Parsed, channel_unit, sample_rate
-from pumpdiag.recordings.manifest import Entry, Row
+from pumpdiag.recordings.manifest import Entry, Row, number_text
 
 _COLUMNS = ("path", "label", "group", "sample_rate_hz", "channels", "unit", "scale", "rpm", "machine", "timestamp")
-
-
-def _number(value: float | None) -> str:
-    """With three decimals it would be refused, since it looks like thousands."""
-    return re.sub(r"\.\d{3}$", r"\g<0>0", f"{value:.10g}") if value else ""
 
 
 def _row(entry: Entry, parsed: Parsed | None) -> Row:
@@ -28,7 +22,8 @@ def _row(entry: Entry, parsed: Parsed | None) -> Row:
         with suppress(BadRecording):
             units = {channel_unit(entry, *channel) for channel in zip(facts.channels, facts.units, strict=True)}
             unit = units.pop() if len(units) == 1 else unit
-    numbers = {"sample_rate_hz": _number(rate), "scale": _number(entry.scale), "rpm": _number(rpm)}
+    values = {"sample_rate_hz": rate, "scale": entry.scale, "rpm": rpm}
+    numbers = {name: number_text(value) if value else "" for name, value in values.items()}
     return row | numbers | {"channels": "|".join(entry.channels or []), "unit": unit or ""}
 
 

@@ -10,14 +10,17 @@ from dateutil import parser
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.recordings.names import is_blank
 
-_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./_-])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _LOGGER = re.compile(r"(\d{4})[-_.]?(\d\d)[-_.]?(\d\d)[-_T ](\d\d)[-_.]?(\d\d)(?:[-_.]?(\d\d))?")
 _FIX = "Write it as 2024-03-01 14:30."
 
 
 def _day_comes_first(texts: Sequence[str]) -> bool:
     """One date such as 25/03/2024 settles it for the whole column."""
-    dates = [(int(found[1]), int(found[3]), text) for text in texts if (found := _DAY_AND_MONTH.search(text))]
+    matches = [found for text in texts if not _LOGGER.match(text) and (found := _DAY_AND_MONTH.search(text))]
+    if short := next((found.string for found in matches if found[2] == "-" and len(found[4]) == 2), None):
+        raise PumpdiagError(f"The timestamp '{short}' may have the day or the year first. {_FIX}")
+    dates = [(int(found[1]), int(found[3]), found.string) for found in matches]
     day_first = next((text for first, _, text in dates if first > 12), None)
     month_first = next((text for _, second, text in dates if second > 12), None)
     if day_first and month_first:
@@ -39,7 +42,7 @@ def _moment(text: str, day_first: bool) -> datetime:
     text = re.sub(r"(UTC|GMT)(?=[-+]\d)", "", text)
     day_first = day_first and bool(_DAY_AND_MONTH.search(text))
     with warnings.catch_warnings(action="ignore"):
-        one, other = (parser.parse(text, datetime(2000 + 4 * n, n, n), dayfirst=day_first) for n in (1, 3))
+        one, other = (parser.parse(text, default=datetime(2000 + 4 * n, n, n), dayfirst=day_first) for n in (1, 3))
     if one != other:
         raise ValueError("part of the date is missing")
     return one
