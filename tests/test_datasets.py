@@ -46,6 +46,7 @@ def summary(windows):
         CLEAN.replace("0.mat,normal,a", "0.mat,Normal,a").replace("1.mat,normal,a", ".\\1.mat,NORMAL ,A"),
         CLEAN.replace("1.mat,normal", "1.mat,\uff4eormal."),
         "sep=;\n" + CLEAN.replace(",", ";").replace("0.mat", "..\\DATA\\0.MAT"),
+        CLEAN.replace("1.mat,normal", "\u202a1.mat,normal\0"),
         CLEAN.replace("1000", "1 000").replace("\n", ",\n"),
     ],
 )
@@ -335,6 +336,20 @@ def test_a_file_that_changes_during_a_run_is_not_mixed_in(load):
     dataset({"samples": NOISE[1]})
     with pytest.raises(PumpdiagError, match="changed during the run"):
         recording.load()
+
+
+@pytest.mark.parametrize("room", [100, 5000, 300_000])
+def test_a_full_disk_leaves_no_part_of_an_entry(load, room):
+    resource = pytest.importorskip("resource")
+    path, limits = dataset({"samples": np.tile(LONG, 8)}), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(PumpdiagError, match=r"^Cannot write .*Free some space"):
+            load(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(Path("cache").rglob("*.h5*"))
+    assert load(path).recordings[0].length == 96_000
 
 
 def test_a_large_offset_costs_no_precision(load):

@@ -1,5 +1,6 @@
 """Each file is parsed once into an HDF5 file in the cache, and its samples are read from there in ranges."""
 
+import io
 import json
 import threading
 import time
@@ -8,7 +9,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
@@ -57,6 +58,28 @@ def _content_key(file: Path, folder: Path) -> str:
     return key
 
 
+class _PatientFile(io.FileIO):
+    """Keeps a failed write from HDF5, which cannot close its file after one, until `check` is called."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = OSError(*error.args)
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self.error else super().truncate(size)
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
+
+
 class StoredFile:
     """An entry that is missing, damaged or of another version is made again, also in the middle of a run."""
 
@@ -95,15 +118,17 @@ class StoredFile:
         chunk = count, min(length, max(1, _CHUNK_VALUES // count))
         with atomic_writer(self.path) as stream:
             # HDF5 reads back what it writes, so it gets a stream of its own. That version has checksums throughout.
-            with Path(stream.name).open("r+b") as both_ways, h5py.File(both_ways, "w", libver="v110") as entry:
+            with _PatientFile(stream.name, "r+") as target, h5py.File(target, "w", libver="v110") as entry:
                 entry.attrs["version"] = np.bytes_(_version())
                 samples = entry.create_dataset("samples", (count, length), np.float32, chunks=chunk, fletcher32=True)
                 found = []
                 for start, stop in blocks(count, length):
                     samples[:, start:stop] = block = centred(signals, facts.offsets, start, stop)
+                    target.check()
                     found += [marks(row, start, sparseness(length)) for row in block]
                 text = np.frombuffer(json.dumps(asdict(facts)).encode(), np.uint8)
                 entry.create_dataset("facts", data=text, fletcher32=True)
                 entry.create_dataset("marks", data=np.concatenate(found), fletcher32=True)
+            target.check()
             if _content_key(self.file, self.folder) != self.content:
                 raise PumpdiagError(f"{self.file.name} changed during the run. Run the command again.")

@@ -19,6 +19,7 @@ TEXTS = ("", ".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _NUMBERS = ("sample_rate_hz", "scale", "rpm")
 _KNOWN = ("path", "label", "group", "channels", "unit", "machine", "timestamp", *_NUMBERS)
+_INVISIBLE = " \0\u200b\u200e\u200f\u202a\u202c\ufeff"  # as fixed-width exports and pasted text leave them
 _HEAD_BYTES = 2**14
 _HEAD_ROWS = 50
 
@@ -81,7 +82,7 @@ def _readings(path: Path, head_only: bool = False) -> Iterator[Lines]:
             text = stream.read(_HEAD_BYTES if head_only else None)
         for separator in ",;\t|":
             reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=separator != "\t")
-            yield [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+            yield [(reader.line_num, [cell.strip().strip(_INVISIBLE) for cell in cells]) for cells in reader]
     except (UnicodeDecodeError, csv.Error):
         raise PumpdiagError(f"{path} is not UTF-8 text. Save the manifest as 'CSV UTF-8'.") from None
     except OSError as error:
