@@ -13,6 +13,7 @@ _COMPARED = 4096  # samples, at each of three places
 _SHORTEST_OVERLAP = 128
 _RESIDUE = 0.01  # of the power, which leaves room for coarse rounding
 _RESIDUE_PER_LINE = 0.1
+_ROUNDING_SPAN = 4.3  # Rounding errors span 3.5 standard deviations, and noise 5 or more.
 
 
 def _candidates(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) -> Iterator[tuple[int, int, int]]:
@@ -33,17 +34,21 @@ def _candidates(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) ->
 
 
 def _same_signal(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether two spectra differ by a factor only. Two runs can share their tones, but not the noise in between."""
-    power = np.abs(one) ** 2
-    if not (power.any() and other.any()):
-        return not (power.any() or other.any())
-    rest = np.abs(one - other * (np.vdot(other, one).real / np.vdot(other, other).real)) ** 2
-    return bool(rest.sum() < _RESIDUE * power.sum() and np.mean(rest <= _RESIDUE_PER_LINE * power) > 0.5)
+    """Whether they differ by a factor and by rounding only. Two runs can share their tones, but not their noise."""
+    if not (one.any() and other.any()):
+        return not (one.any() or other.any())
+    rest = one - other * (other @ one / (other @ other))
+    if rest @ rest >= _RESIDUE * (one @ one):
+        return False
+    if np.ptp(rest) <= _ROUNDING_SPAN * rest.std():
+        return True
+    signal_lines, rest_lines = np.abs(np.fft.rfft([one, rest] * np.hanning(len(one)))) ** 2
+    return bool(np.mean(rest_lines <= _RESIDUE_PER_LINE * signal_lines) > 0.5)
 
 
-def _spectra(recording: Recording, start: int, size: int) -> np.ndarray:
+def _piece(recording: Recording, start: int, size: int) -> np.ndarray:
     samples = recording.read(start, start + size).astype(float)
-    return np.fft.rfft((samples - samples.mean(axis=1, keepdims=True)) * np.hanning(size))
+    return samples - samples.mean(axis=1, keepdims=True)
 
 
 def _shared(a: Recording, b: Recording, shift: int) -> tuple[int, int] | None:
@@ -53,8 +58,8 @@ def _shared(a: Recording, b: Recording, shift: int) -> tuple[int, int] | None:
         return None
     size = min(_COMPARED, stop - start)
     for place in {start, (start + stop - size) // 2, stop - size}:
-        originals = _spectra(a, place + shift, size)
-        if not all(any(_same_signal(one, other) for one in originals) for other in _spectra(b, place, size)):
+        originals = _piece(a, place + shift, size)
+        if not all(any(_same_signal(one, other) for one in originals) for other in _piece(b, place, size)):
             return None
     return start, stop
 
