@@ -42,7 +42,7 @@ def _same_signal(one: np.ndarray, other: np.ndarray) -> bool:
         return False
     if np.ptp(rest) <= _ROUNDING_SPAN * rest.std():
         return True
-    signal_lines, rest_lines = np.abs(np.fft.rfft([one, rest] * np.hanning(len(one)))) ** 2
+    signal_lines, rest_lines = np.abs(np.fft.rfft(np.array([one, rest]) * np.hanning(len(one)))) ** 2
     return bool(np.mean(rest_lines <= _RESIDUE_PER_LINE * signal_lines) > 0.5)
 
 
