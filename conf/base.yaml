@@ -1,4 +1,5 @@
 defaults:
+  - run
   - _self_
   - dataset: eswp
   - fusion: all
@@ -29,21 +30,28 @@ selection:
   metric: balanced_accuracy  # or accuracy
   min_score: 0.8
   max_false_negative_rate: 0.4
+  folds: 5  # at most, inside each training set of evaluate
 
 limit:  # above which a window is anomalous
   source: held_out  # or model: each detector's own rule, on its training data
-  quantile: 0.99
+  false_alarm_rate: 0.05  # at most, of the healthy windows and batches of a new mounting
+  quantile: null  # of the held-out scores, as the limit instead; it promises no rate
   folds: 4
 
-rule:  # Algorithm 1
-  anomaly_rate: 0.1
-  probability: 0.8
+rule:
+  anomaly_rate: null  # from which a batch is abnormal; null follows from false_alarm_rate and the batch's size
+  probability: 0.8  # the share of votes that a fault needs
+  guards: true  # act only on a batch like the named fault, at a trained speed; tell a stopped pump
+
+checks:  # what evaluate adds to its test
+  hidden_faults: true  # hide each fault from training in turn
+  rivals: true  # test the other candidates on the same folds
+  shuffled: true  # show the score that shuffled windows would claim
+
+max_windows:  # in one fit, taken evenly; null for all. Every window is tested
+  training: 8000
+  selection: 1500
+
+bearing: null  # adds its frequencies: {elements: 9, element_diameter: 7.9, pitch_diameter: 39.0, contact_angle_deg: 0}
 
 batch_seconds: 10  # one decision per stretch; null for one per recording
-
-seed: 0
-device: auto  # for networks: auto, cpu, cuda, cuda:N or mps
-jobs: -1  # processes; -1 for every core
-cluster: null  # a Dask scheduler's address
-cache_dir: null  # default: ~/.cache/pumpdiag
-output_dir: null  # default: a new folder under outputs/

@@ -14,4 +14,7 @@ selection:
   metric: accuracy
 limit:
   source: model
+  quantile: 0.99  # for a model with no limit of its own
+rule: {anomaly_rate: 0.1, guards: false}  # Algorithm 1
+checks: {hidden_faults: false, rivals: false, shuffled: false}
 batch_seconds: null

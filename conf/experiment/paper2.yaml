@@ -12,5 +12,6 @@ dataset:
   window: 2500
   point: 0
 simulator: {runs: 1, healthy_runs: 1, windows: 100, variation: 0.0}
+checks: {hidden_faults: false, rivals: false, shuffled: false}
 sweep:
   halving: false

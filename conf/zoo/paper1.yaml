@@ -2,3 +2,5 @@
 models: [ocsvm, akpca, isolation_forest, svm, feature_cnn]
 add: []
 fusions: [together, mean]
+fusion_of: {}
+favourites: []

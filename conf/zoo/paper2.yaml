@@ -2,3 +2,5 @@
 models: [cnn, ms_cnn]
 add: []
 fusions: [concat]
+fusion_of: {}
+favourites: []

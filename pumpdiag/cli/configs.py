@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.resources import files
 from itertools import islice
 from pathlib import Path
@@ -22,25 +23,29 @@ from yaml import YAMLError
 
 from pumpdiag.core.checks import explain
 from pumpdiag.core.errors import PumpdiagError, suggest
-from pumpdiag.core.settings import Settings
+from pumpdiag.core.online_settings import UpdateSettings
+from pumpdiag.core.settings import RunSettings, Settings
 
 GROUPS = ("dataset", "fusion", "features", "zoo", "split", "sweep", "experiment")
 MOST_TRIALS = 2000
 _OPEN_SECTIONS = (
     "dataset.exclude.",
     "features.",
+    "bearing.",
+    "zoo.fusion_of.",
     "sweep.grid.",
 )  # their keys are checked later, by their users
-_TEXT_KEYS = ("dataset.path", "output_dir", "cache_dir", "cluster")
+_TEXT_KEYS = ("dataset.path", "output_dir", "cache_dir", "cluster", "model", "input", "labels")
+_ROOTS: dict[str, type[RunSettings]] = {"base": Settings, "update": UpdateSettings}
 
 
 @contextmanager
-def _plain_errors() -> Iterator[None]:
+def _plain_errors(kind: type[RunSettings]) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     except ValidationError as error:
-        raise PumpdiagError(explain(error, model=Settings)) from None
+        raise PumpdiagError(explain(error, model=kind)) from None
     except (HydraException, OmegaConfBaseException, YAMLError, UnicodeDecodeError) as error:
         text = str(error).split("Config search path")[0].split("See https")[0].split("full_key")[0]
         raise PumpdiagError(f"In the config: {' '.join(text.split())}") from None
@@ -98,7 +103,7 @@ def _assign(config: dict[str, Any], key: str, value: Any) -> None:
     known = set(_keys(config))
     in_a_model = len(parents) >= 2 and parents[0] == "models" and ".".join(parents) in known
     if not (key in known or in_a_model or key.startswith(_OPEN_SECTIONS)):
-        if key == "dataset.path":
+        if key == "dataset.path" and "dataset.name" in known:
             raise PumpdiagError("dataset.path needs dataset=files.")
         same_ending = sorted(name for name in known if name.endswith(f".{key}"))
         hint = f"Did you mean {' or '.join(map(repr, same_ending))}?" if same_ending else suggest(key, sorted(known))
@@ -114,12 +119,15 @@ def _assign(config: dict[str, Any], key: str, value: Any) -> None:
 class Composer:
     """Composes the packaged configs, and those in the user's folders."""
 
-    def __init__(self, folders: Sequence[str] = (), name: str | None = None) -> None:
+    def __init__(self, folders: Sequence[str] = (), name: str | None = None, root: str = "base") -> None:
+        """`root` is the packaged config that holds the verb's keys, and `name` any that is used in its place."""
+        self.kind = _ROOTS[root]
+        self.groups = GROUPS if root == "base" else ()
         self.folders = [Path(folder).expanduser().absolute() for folder in folders]
         if name and Path(name).is_file():
             self.folders.append(Path(name).absolute().parent)
             name = Path(name).name
-        self.name = (name or "base").removesuffix(".yaml")
+        self.name = (name or root).removesuffix(".yaml")
         self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
         for folder in self.folders:
             if not folder.is_dir():
@@ -140,7 +148,7 @@ class Composer:
         if arguments not in self._composed:
             # Every file in a models folder is there to be named in a zoo.
             defaults = [
-                *({f"models@models.{name}": name} for name in self.choices("models")),
+                *({f"models@models.{name}": name} for name in self.choices("models") if self.groups),
                 self.name,
                 "_self_",
             ]
@@ -153,11 +161,11 @@ class Composer:
 
     def config(self, values: Mapping[str, Any], for_hydra: Sequence[str] = ()) -> dict[str, Any]:
         """The config with its overrides in place, and its interpolations resolved."""
-        groups = {key: value for key, value in values.items() if key in GROUPS and not isinstance(value, dict)}
+        groups = {key: value for key, value in values.items() if key in self.groups and not isinstance(value, dict)}
         for group, choice in groups.items():
             if not (str(choice) in self.choices(group) or (choice is None and group in ("sweep", "experiment"))):
                 raise PumpdiagError(f"There is no {group} '{choice}'. {suggest(choice, self.choices(group))}")
-        with _plain_errors():
+        with _plain_errors(self.kind):
             chosen = (f"{group}={choice}" for group, choice in groups.items() if choice is not None)
             config = self._compose((*chosen, *for_hydra))
             for key, value in values.items():
@@ -167,7 +175,18 @@ class Composer:
             resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True, throw_on_missing=True)
         return resolved | ({"published": published} if published else {})
 
-    def settings(self, values: Mapping[str, Any], for_hydra: Sequence[str] = ()) -> Settings:
+    def settings(self, values: Mapping[str, Any], for_hydra: Sequence[str] = ()) -> Any:
         config = self.config(values, for_hydra)
-        with _plain_errors():
-            return Settings.model_validate(config)
+        with _plain_errors(self.kind):
+            return self.kind.model_validate(config)
+
+
+@dataclass(frozen=True)
+class Command:
+    composer: Composer
+    overrides: Overrides
+    quick: bool = False
+
+    @cached_property
+    def settings(self) -> Any:
+        return self.composer.settings(self.overrides.values, self.overrides.for_hydra)

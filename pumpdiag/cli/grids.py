@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from pumpdiag.cli.configs import MOST_TRIALS, Composer, Overrides
+from pumpdiag.cli.running import identity
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.settings import Settings
 from pumpdiag.experiments.trials import Point
@@ -21,6 +22,8 @@ _FIXED = (
     "sweep",
     "selection",
     "rule",
+    "checks",
+    "max_windows",
     "batch_seconds",
     "zoo",
     "published",
@@ -36,15 +39,8 @@ def _each(key: str, settings: Settings, workspace: Workspace) -> list[Any]:
     raise PumpdiagError(f"sweep.grid: 'each' serves dataset.point and dataset.set only. List the values of {key}.")
 
 
-def check_effect(keys: Iterable[str], points: list[Point]) -> None:
-    """A key that no trial's model reads would give a table of equal rows."""
-    models = {point.sweep.model: point.settings.models[point.sweep.model] for point in points}
-    for key in keys:
-        section, _, rest = key.partition(".")
-        unused_model = section == "models" and rest.partition(".")[0] not in models
-        unused_features = section == "features" and all("_features_" in spec for spec in models.values())
-        if unused_model or unused_features:
-            raise PumpdiagError(f"{key} has no effect on {', '.join(models)}. Name the model to sweep in sweep.model.")
+def grid_identity(points: Iterable[Point], workspace: Workspace) -> object:
+    return [(identity(point.settings, workspace), list(point.seeds)) for point in points]
 
 
 def with_grid(settings: Settings, overrides: Overrides) -> Settings:

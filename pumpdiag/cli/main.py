@@ -4,32 +4,40 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from omegaconf import OmegaConf
 
-from pumpdiag.cli.configs import GROUPS, Composer, Overrides, parse_overrides
+from pumpdiag.cli.configs import Command, Composer, Overrides, parse_overrides
 from pumpdiag.core.errors import PumpdiagError, suggest
 
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class Verb(NamedTuple):
+    summary: str
+    example: str
+    root: str = "base"  # the config that holds its keys
+
+
 VERBS = {
-    "preselect": "Rank the detectors and the classifiers by ten-fold validation.",
-    "evaluate": "Preselect, fit and test the whole framework on unseen recordings.",
-    "sweep": "Search settings: a named sweep, or any key=a,b,c.",
-    "paper": "Regenerate both papers' tables and figures.",
+    "inspect": Verb("Show what was read, and what is wrong with it.", "dataset=files dataset.path=recordings/"),
+    "evaluate": Verb(
+        "Choose, fit and test the models on unseen recordings, and save them.",
+        "dataset=files dataset.path=recordings/manifest.csv",
+    ),
+    "update": Verb("Make a new model with the expert's labels.", "model=model.pumpdiag labels=expert.csv", "update"),
+    "preselect": Verb("Rank the detectors and the classifiers by ten-fold validation.", "experiment=paper1"),
+    "sweep": Verb("Search settings: a named sweep, or any key=a,b,c.", "models.svm.C=0.1,1,10 features.modes=3,5"),
+    "paper": Verb("Regenerate both papers' tables and figures.", "--quick"),
 }
-_EXAMPLES = {
-    "preselect": "experiment=paper1",
-    "evaluate": "dataset=files dataset.path=recordings/manifest.csv",
-    "sweep": "models.svm.C=0.1,1,10 features.modes=3,5",
-    "paper": "--quick",
-}
-BAD_INPUT, FITS_FAILED, INTERRUPTED = 2, 1, 130
 
 
 def _parser(verb: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(f"pumpdiag {verb}", description=VERBS[verb], add_help=False)
+    parser = argparse.ArgumentParser(f"pumpdiag {verb}", description=VERBS[verb].summary, add_help=False)
     add = parser.add_argument
     add("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     add("-h", "--help", action="store_true", help="show this help")
@@ -60,15 +68,18 @@ def _summary(path: Path) -> str:
 def _help(verb: str, composer: Composer) -> str:
     lines = [_parser(verb).format_help()]
     skipped = {"sweep": (), "paper": ("sweep", "experiment")}.get(verb, ("sweep",))
-    for group in (*(group for group in GROUPS if group not in skipped), "models"):
+    if not composer.groups:  # the keys are few, and their config explains them
+        text = composer.choices("")[VERBS[verb].root].read_text(encoding="utf-8")
+        lines.append(text.partition("_self_\n\n")[2].rstrip())
+    for group in (*(group for group in composer.groups if group not in skipped), *["models"] * bool(composer.groups)):
         lines.append("models, for zoo.models, zoo.add and sweep.model:" if group == "models" else f"{group}=")
         lines += [f"  {name:<18}{_summary(path)}" for name, path in composer.choices(group).items()]
-    return "\n".join([*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {_EXAMPLES[verb]}"])
+    return "\n".join([*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {VERBS[verb].example}"])
 
 
 def _overview() -> str:
     lines = ["usage: pumpdiag VERB [key=value ...]", "", "Pump condition monitoring from vibration.", ""]
-    lines += [f"  {verb:<11}{text}" for verb, text in VERBS.items()]
+    lines += [f"  {verb:<11}{own.summary}" for verb, own in VERBS.items()]
     return "\n".join([*lines, "", "pumpdiag VERB --help lists the choices."])
 
 
@@ -92,7 +103,7 @@ def _sweep_defaults(overrides: Overrides, composer: Composer) -> dict[str, Any]:
 
 def _run(verb: str, arguments: Sequence[str]) -> int:
     options = _parser(verb).parse_intermixed_args(arguments)
-    composer = Composer(options.config_dir, options.config_name)
+    composer = Composer(options.config_dir, options.config_name, VERBS[verb].root)
     if options.help:
         print(_help(verb, composer))
         return 0
@@ -107,18 +118,10 @@ def _run(verb: str, arguments: Sequence[str]) -> int:
         part = OmegaConf.select(config, options.package or "")
         print(OmegaConf.to_yaml(part).rstrip() if OmegaConf.is_config(part) else part)
         return 0
+    command = Command(composer, overrides, getattr(options, "quick", False))
     if verb != "paper":
-        composer.settings(overrides.values, overrides.for_hydra)
-
-    from pumpdiag.cli.verbs import run_verb
-
-    failures = run_verb(verb, composer, overrides, getattr(options, "quick", False)).failures
-    if failures:
-        print(
-            "\n  ".join([f"error: {len(failures)} failed, and the rest is complete:", *failures]),
-            file=sys.stderr,
-        )
-    return FITS_FAILED if failures else 0
+        _ = command.settings  # is checked before the slow imports
+    return import_module(f"pumpdiag.cli.verbs.{verb}").run(command)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.files import write_text
+from pumpdiag.core.hashing import code_digest, digest
 
 _MARKER = "run.json"
 _OWN_NAMES = (
@@ -16,12 +17,15 @@ _OWN_NAMES = (
     "decisions.csv",
     "best.yaml",
     "index.md",
+    "report.html",
+    "model.pumpdiag",
+    "expert.csv",
     "tables",
     "figures",
 )
 
 
-def new_folder(verb: str) -> Path:
+def _new_folder(verb: str) -> Path:
     stem = f"outputs/{verb}-{datetime.now():%Y-%m-%d-%H%M%S}"
     for attempt in count(1):
         folder = Path(stem if attempt == 1 else f"{stem}-{attempt}")
@@ -32,9 +36,10 @@ def new_folder(verb: str) -> Path:
 
 
 class RunFolder:
-    def __init__(self, path: Path, identity: str) -> None:
-        """`identity` is a key of the verb, the settings, the data and the code."""
-        self.path, self.identity = path, identity
+    def __init__(self, verb: str, output_dir: str | None, *identity: object) -> None:
+        """`identity` is whatever decides the results, beside the verb and the code."""
+        self.path = Path(output_dir).expanduser() if output_dir else _new_folder(verb)
+        self.identity = digest(verb, code_digest(), identity)
 
     def _state(self) -> dict[str, object] | None:
         try:

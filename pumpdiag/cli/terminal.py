@@ -73,9 +73,11 @@ def _draw(console: Console, table: Table) -> None:
     console.print(" ".join(table.remarks), style="dim", soft_wrap=True)
 
 
-def show(report: Report) -> None:
+def show(report: Report, *closing: str) -> None:
     console = Console(width=None if sys.stdout.isatty() else 1000, highlight=False, markup=False, emoji=False)
     for table in report.tables:
         if table.shown:
             _draw(console, table)
-    console.print("\n".join(["", *report.findings]), soft_wrap=True)
+    console.print(
+        "\n".join(["", *report.findings, *[""] * bool(report.findings), *report.opening, *closing]), soft_wrap=True
+    )

@@ -1,4 +1,7 @@
-"""Typed settings. The YAML files in conf/ hold the defaults and say what each key means."""
+"""Typed settings. The YAML files in conf/ hold the defaults and say what each key means.
+
+A default here switches a feature off, so that a config.yaml that does not name it still repeats its run.
+"""
 
 import os
 from pathlib import Path
@@ -14,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from pumpdiag.core.bearing import Bearing
 from pumpdiag.core.data_settings import DatasetSettings, SimulatorSettings
 from pumpdiag.core.fields import Fraction, Fusion, Names, Section, Seed, Share, listed
 
@@ -49,6 +53,8 @@ class ZooSettings(Section):
     models: Names
     add: Names
     fusions: Annotated[list[Fusion], BeforeValidator(listed), Field(min_length=1)]
+    fusion_of: dict[str, Fusion] = Field(default_factory=dict)
+    favourites: Names = Field(default_factory=list)
 
 
 class FusionSettings(Section):
@@ -59,17 +65,31 @@ class SelectionSettings(Section):
     metric: Literal["balanced_accuracy", "accuracy"]
     min_score: Share
     max_false_negative_rate: Share
+    folds: Annotated[int, Field(ge=2)] | None = None
 
 
 class LimitSettings(Section):
     source: Literal["held_out", "model"]
-    quantile: Annotated[float, Field(gt=0, le=1)]
+    false_alarm_rate: Annotated[float, Field(ge=1e-4, lt=0.5)] = 0.05
+    quantile: Annotated[float, Field(gt=0, le=1)] | None
     folds: Annotated[int, Field(ge=2)]
 
 
 class RuleSettings(Section):
-    anomaly_rate: Annotated[float, Field(gt=0, le=1)]
+    anomaly_rate: Annotated[float, Field(gt=0, le=1)] | None
     probability: Share
+    guards: bool = False
+
+
+class CheckSettings(Section):
+    hidden_faults: bool = False
+    rivals: bool = False
+    shuffled: bool = False
+
+
+class WindowLimits(Section):
+    training: Annotated[int, Field(ge=100)] | None = None
+    selection: Annotated[int, Field(ge=100)] | None = None
 
 
 class SweepSettings(Section):
@@ -91,20 +111,20 @@ class PublishedTable(Section):
     where: dict[str, str] = Field(default_factory=dict)
 
 
-class Settings(Section):
-    dataset: DatasetSettings
-    simulator: SimulatorSettings
-    fusion: FusionSettings
-    features: dict[str, Any]
-    zoo: ZooSettings
-    models: dict[str, dict[str, Any]]
+class TrainingSettings(Section):
+    """Those that a model file keeps."""
+
     split: SplitSettings
     selection: SelectionSettings
     limit: LimitSettings
     rule: RuleSettings
+    checks: CheckSettings = CheckSettings()
+    max_windows: WindowLimits = WindowLimits()
+    bearing: Bearing | None = None
     batch_seconds: PositiveFloat | None
-    sweep: SweepSettings | None = None
-    published: dict[str, PublishedTable] = Field(default_factory=dict)
+
+
+class RunSettings(Section):
     seed: Seed
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")]
     jobs: int
@@ -123,6 +143,17 @@ class Settings(Section):
     def cache_path(self) -> Path:
         default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "pumpdiag"
         return Path(self.cache_dir or default).expanduser()
+
+
+class Settings(RunSettings, TrainingSettings):
+    dataset: DatasetSettings
+    simulator: SimulatorSettings
+    fusion: FusionSettings
+    features: dict[str, Any]
+    zoo: ZooSettings
+    models: dict[str, dict[str, Any]]
+    sweep: SweepSettings | None = None
+    published: dict[str, PublishedTable] = Field(default_factory=dict)
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change a result."""

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.dsp.arrays import checked_signals, row_chunks
 from pumpdiag.dsp.memory import aligned_zeros
 from pumpdiag.jobs.threads import thread_map
 
 MAX_ITERATIONS = 500
-_CHUNK_SAMPLES = 40_000
 _PADDING = 32  # Rows are whole vectors long, so the compiled loop has no scalar tail.
 _BLOCK = 2048  # Sums are carried in double precision from one block to the next.
 _LINES, _RESIDUAL, _HALF_DUAL, _MODES = range(4)  # Rows of the workspace, which ends with each mode's last value.
@@ -133,26 +133,6 @@ def decompose_unit(scaled: np.ndarray, modes: int, alpha: float, tau: float, tol
     spectra = fft.dct(scaled).astype(np.float32 if single else np.float64, copy=False)
     parts, frequencies, converged = _iterate(spectra, int(modes), float(alpha), float(tau), float(tol))
     return Decomposition(fft.idct(parts, overwrite_x=True), frequencies, converged)
-
-
-def row_chunks(rows: int, samples: int) -> list[slice]:
-    """Runs of rows that fit the processor's cache. They never depend on the number of threads."""
-    step = max(1, _CHUNK_SAMPLES // samples)
-    return [slice(start, start + step) for start in range(0, rows, step)]
-
-
-def checked_signals(signals: ArrayLike) -> np.ndarray:
-    array = np.asarray(signals)
-    if array.dtype.kind not in "fiu" or array.ndim == 0 or array.shape[-1] < 2:
-        raise PumpdiagError(
-            f"signals must be real numbers of shape (..., samples) with two samples or more, "
-            f"got {array.dtype} of shape {array.shape}."
-        )
-    if not np.isfinite(array).all():
-        *signal, sample = np.argwhere(~np.isfinite(array))[0].tolist()
-        where = f" of signal {signal}" if signal else ""
-        raise PumpdiagError(f"Sample {sample}{where} is NaN or infinite. Repair or remove it.")
-    return array if array.dtype.kind == "f" else array.astype(np.float64)
 
 
 def vmd(

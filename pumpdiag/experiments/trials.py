@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pumpdiag.core.hashing import digest
 from pumpdiag.core.settings import Settings, SweepSettings
-from pumpdiag.experiments.fits import Answers, Fits, answer
+from pumpdiag.experiments.fits import Answers, Fits
 from pumpdiag.experiments.workspace import Workspace
 from pumpdiag.jobs.runner import Job
 from pumpdiag.models.zoo import candidate, fusions
@@ -30,7 +29,8 @@ class Trial:
         self.point = point
         self.fits = Fits(point.settings, workspace)
         channels = len(self.fits.windows.channels)
-        self.candidate = candidate(point.sweep.model, fusions(point.settings, channels)[0], channels, point.settings)
+        fusion = fusions(point.sweep.model, point.settings, channels)[0]
+        self.candidate = candidate(point.sweep.model, fusion, channels, point.settings)
         plan = sweep_plan(self.fits.splitter, self.candidate.role)
         self.validation, self.test = plan.validation[0], plan.final
         self.epochs: int | None = None  # trained so far
@@ -90,9 +90,4 @@ class Trial:
         return -progress, -round(float(score), 9), float(loss), max(self.fitted("n_parameters_"), default=0)
 
     def test_jobs(self) -> list[Job]:
-        inputs, windows = self.fits.workspace.inputs(self.fits.windows, self.candidate), self.test.test
-
-        def prepare(fitted: Answers) -> partial[Answers]:
-            return partial(answer, fitted.model, inputs[windows])
-
-        return [Job(digest(job.key, windows), prepare, after=job) for job in self.jobs]
+        return [self.fits.asking(self.candidate, job, self.test.test) for job in self.jobs]

@@ -3,8 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
 from pumpdiag.core.hashing import digest
 from pumpdiag.core.settings import Settings
 from pumpdiag.core.store import Store
@@ -17,9 +15,12 @@ from pumpdiag.simulation.simulator import simulate_dataset
 
 if TYPE_CHECKING:
     from pumpdiag.features.cache import FeatureCache
-    from pumpdiag.models.zoo import Candidate
 
 _WINDOW_SETTINGS = {"window", "set", "point", "max_windows_per_class"}
+
+
+def _key(settings: Settings) -> str:
+    return digest(settings.dataset, settings.simulator, settings.seed)
 
 
 class Workspace:
@@ -36,6 +37,8 @@ class Workspace:
 
     def __exit__(self, *_: object) -> None:
         self.runner.close()
+        if "features" in vars(self):
+            self.features.close()
 
     def dataset(self, settings: Settings) -> Dataset:
         source = settings.dataset
@@ -48,17 +51,18 @@ class Workspace:
                 self._datasets[key] = load_files(source, self.store, settings.jobs, self.progress)
         return self._datasets[key]
 
+    def use(self, settings: Settings, dataset: Dataset) -> None:
+        """From now on, these settings mean this dataset."""
+        self._windows[_key(settings)] = Windows(dataset, settings.dataset)
+
     def windows(self, settings: Settings) -> Windows:
-        key = digest(settings.dataset, settings.simulator, settings.seed)
+        key = _key(settings)
         if key not in self._windows:
             self._windows[key] = Windows(self.dataset(settings), settings.dataset)
         return self._windows[key]
 
     @cached_property
-    def _features(self) -> "FeatureCache":
-        from pumpdiag.features.cache import FeatureCache  # brings scikit-learn and numba, which inspect does not need
+    def features(self) -> "FeatureCache":
+        from pumpdiag.features.cache import FeatureCache  # brings scikit-learn, which inspect does not need
 
         return FeatureCache(self.store, self._jobs, self.progress)
-
-    def inputs(self, windows: Windows, candidate: "Candidate") -> np.ndarray:
-        return self._features.inputs(windows, candidate.fusion, candidate.features)

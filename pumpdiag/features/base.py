@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from pumpdiag.core.checks import check_parameters
-from pumpdiag.dsp.decomposition import checked_signals, row_chunks
+from pumpdiag.dsp.arrays import checked_signals, row_chunks
 
 
 class Stateless(TransformerMixin, BaseEstimator):

@@ -1,48 +1,82 @@
 """Each model's input, computed once for each recording's content and each setting."""
 
-from typing import Any
+from collections.abc import Mapping
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.core.fields import Fusion
 from pumpdiag.core.hashing import digest
-from pumpdiag.core.specs import build, spec_key
 from pumpdiag.core.store import Store
-from pumpdiag.features.base import RawWindows
-from pumpdiag.features.fusion import after_features, before_features
+from pumpdiag.features.recipes import Recipe
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import thread_map
 from pumpdiag.recordings.recording import Recording
-from pumpdiag.recordings.windows import Windows
+from pumpdiag.recordings.windows import Windows, speeds, window_chunks
+
+_BYTES_IN_MEMORY = 2**26
+
+
+class Rows:
+    """An array that is read by rows, and moves to a scratch file once it is large."""
+
+    def __init__(self, store: Store) -> None:
+        store.root.mkdir(parents=True, exist_ok=True)
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(store.root))  # noqa: SIM115
+
+    def append(self, part: np.ndarray) -> None:
+        self._shape, self._dtype = part.shape[1:], part.dtype
+        self._file.write(np.ascontiguousarray(part).data.cast("B"))
+
+    def __getitem__(self, numbers: np.ndarray) -> np.ndarray:
+        rows = np.empty((len(numbers), *self._shape), self._dtype)
+        starts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1).tolist()
+        for start, stop in zip(starts, [*starts[1:], len(numbers)], strict=False):
+            self._file.seek(int(numbers[start]) * rows.strides[0])
+            self._file.readinto(rows[start:stop].data.cast("B"))
+        return rows
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class FeatureCache:
     def __init__(self, store: Store, jobs: int, progress: Progress) -> None:
         self.store, self.jobs, self.progress = store, jobs, progress
-        self._held: dict[str, np.ndarray] = {}
+        self._held: dict[str, Rows] = {}
+        self._given: dict[tuple[str, str], np.ndarray] = {}
 
-    def inputs(self, windows: Windows, fusion: Fusion, spec: dict[str, Any]) -> np.ndarray:
-        """(windows, views, features), or (windows, views, channels, samples) for raw windows."""
-        extractor = build(spec)
-        raw = isinstance(extractor, RawWindows)
-        recipe = (spec_key(spec), fusion == "mean", windows.length)
+    def close(self) -> None:
+        for rows in self._held.values():
+            rows.close()
 
-        def describe(recording: Recording) -> np.ndarray:
-            samples = before_features(windows.samples(recording), fusion)
-            values = extractor.transform(samples.reshape(-1, 1, windows.length))
-            if not np.isfinite(values).all():
-                raise PumpdiagError(f"{recording.path}: {spec['_target_']} gave values that are not finite.")
-            return np.reshape(values, (*samples.shape[:2], -1))
+    def provide(self, recording: Recording, described: Mapping[str, np.ndarray]) -> None:
+        """For a recording whose samples are gone: its values, by the key of their recipe."""
+        self._given |= {(recording.key, recipe): values for recipe, values in described.items()}
+
+    def described(self, windows: Windows, recipe: Recipe) -> Rows:
+        """Every window's `recipe.describe`. Speeds count only if all are known, since a gap could mark a class."""
+        uses_speed = bool(speeds(windows.recordings))
+        key = digest(windows.key, recipe.key, windows.sample_rate_hz, [item.rpm for item in windows.recordings])
+        if key in self._held:
+            return self._held[key]
 
         def fetch(recording: Recording) -> np.ndarray:
-            if raw:
-                return describe(recording)
-            return self.store.fetch(digest(recording.key, recipe), lambda: describe(recording))
+            conditions = windows.sample_rate_hz, recording.rpm if uses_speed else None
 
-        key = digest(windows.key, recipe)
-        if key not in self._held:
-            title = "Windows" if raw else type(extractor).__name__
-            parts = thread_map(fetch, windows.recordings, self.jobs)
-            self._held[key] = np.concatenate(self.progress.track(title, parts, len(windows.recordings)))
-        return after_features(self._held[key], fusion, raw)
+            def describe() -> np.ndarray:
+                try:
+                    return recipe.describe(window_chunks(recording, windows.length), *conditions)
+                except PumpdiagError as error:
+                    raise PumpdiagError(f"{recording.path}: {error}") from None
+
+            if (given := self._given.get((recording.key, recipe.key))) is not None:
+                return given
+            if recipe.is_raw:
+                return describe()
+            return self.store.fetch(digest(recording.key, recipe.key, windows.length, conditions), describe)
+
+        rows = self._held[key] = Rows(self.store)
+        parts = thread_map(fetch, windows.recordings, self.jobs)
+        self.progress.track(type(recipe.extractor).__name__, map(rows.append, parts), len(windows.recordings))
+        return rows

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from pumpdiag.dsp.decomposition import decompose_unit, unit_rms
-from pumpdiag.dsp.statistics import DEGREES, NAMES, statistics
 from pumpdiag.features.base import ChannelFeatures
 
 
@@ -28,6 +26,8 @@ class VMDFeatures(ChannelFeatures):
         self.backend = backend
 
     def _names(self) -> list[str]:
+        from pumpdiag.dsp.statistics import NAMES
+
         parts = ["signal", *(f"mode{mode + 1}" for mode in range(self.modes))]
         return [f"{part}_{name}" for part in parts for name in NAMES]
 
@@ -42,6 +42,9 @@ class VMDFeatures(ChannelFeatures):
         return modes[np.argsort(frequencies[-1]), : len(row)]
 
     def _describe(self, rows: np.ndarray) -> np.ndarray:
+        from pumpdiag.dsp.decomposition import decompose_unit, unit_rms  # numba is slow to import
+        from pumpdiag.dsp.statistics import DEGREES, statistics
+
         scaled, rms = unit_rms(rows)
         if self.backend == "vmdpy":
             modes = np.array([self._with_vmdpy(row) for row in scaled])

@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, in local processes or on a Dask cluster."""
+"""Where jobs run: in this process, on its threads, in local processes or on a Dask cluster."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
@@ -36,6 +36,20 @@ class Pool:
 
     def close(self) -> None:
         """Stop whatever is still running."""
+
+
+class ThreadPool(Pool):
+    def __init__(self, workers: int) -> None:
+        self.workers, self.executor = workers, ThreadPoolExecutor(workers)
+
+    def slots(self) -> int:
+        return self.workers + 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
+        return self.executor.submit(function, *arguments)
+
+    def close(self) -> None:
+        self.executor.shutdown(cancel_futures=True)
 
 
 def _follow(parent: int) -> None:

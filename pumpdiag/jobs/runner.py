@@ -3,8 +3,9 @@
 import sys
 import warnings
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.store import Store
-from pumpdiag.jobs.pools import DaskPool, Pool, ProcessPool
+from pumpdiag.jobs.pools import DaskPool, Pool, ProcessPool, ThreadPool
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import worker_count
 
@@ -25,6 +26,7 @@ class Job:
     prepare: Callable[[Any], Callable[[], Any]]
     after: "Job | None" = None
     work: float = 1  # relative to the other jobs, for the time left
+    quick: bool = False  # a batch of such jobs runs on threads, since processes take seconds to start
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,18 @@ def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _execute(call: Callable[[], Any]) -> Any:
-    """Run on one thread, so that results do not depend on how many cores there are."""
+@contextmanager
+def _alone() -> Iterator[None]:
+    """On one thread, so that results do not depend on how many cores there are."""
     if torch := sys.modules.get("torch"):  # it keeps a count of its own
         torch.set_num_threads(1)
+    with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def _execute(call: Callable[[], Any]) -> Any:
     try:
-        with _thread_pools(len(sys.modules)).limit(limits=1), warnings.catch_warnings(action="ignore"):
+        with _alone():
             return call()
     except Exception as error:
         return Failure.of(error)
@@ -85,13 +93,23 @@ class Runner:
         self.progress.start(title, len(todo), sum(job.work for job in todo.values()), len(results))
         try:
             if todo:
-                self._drain(list(todo.values()), results)
+                with self._pool_for(todo.values()) as pool:
+                    self._drain(pool, list(todo.values()), results)
         finally:
             self.progress.finish()
         return results
 
-    def _drain(self, todo: list[Job], results: dict[str, Any]) -> None:
-        pool = self._pool = self._pool or (ProcessPool(self.jobs) if self.jobs > 1 else Pool())
+    @contextmanager
+    def _pool_for(self, jobs: Iterable[Job]) -> Iterator[Pool]:
+        if self.jobs > 1 and not isinstance(self._pool, DaskPool) and all(job.quick for job in jobs):
+            # Threads share these settings, so the outermost change must be the last one undone.
+            with _alone(), closing(ThreadPool(self.jobs)) as threads:
+                yield threads
+        else:
+            self._pool = self._pool or (ProcessPool(self.jobs) if self.jobs > 1 else Pool())
+            yield self._pool
+
+    def _drain(self, pool: Pool, todo: list[Job], results: dict[str, Any]) -> None:
         waiting: dict[str, list[Job]] = defaultdict(list)
         ready: deque[Job] = deque()
         for job in todo:

@@ -2,5 +2,6 @@
 
 from pumpdiag.models.detectors import AKPCA, OCSVM, Mahalanobis
 from pumpdiag.models.svm import LinearSVM
+from pumpdiag.models.views import ViewDiscriminant, ViewDistance
 
-__all__ = ["AKPCA", "OCSVM", "LinearSVM", "Mahalanobis"]
+__all__ = ["AKPCA", "OCSVM", "LinearSVM", "Mahalanobis", "ViewDiscriminant", "ViewDistance"]

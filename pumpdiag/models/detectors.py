@@ -20,7 +20,8 @@ _ROWS_AT_ONCE = 2048
 _LARGEST_DENSE_PROBLEM = 300  # beyond this, iterating for a few eigenvectors is quicker
 
 
-class _Detector(OutlierMixin, BaseEstimator):
+class BaseDetector(OutlierMixin, BaseEstimator):
+    quick = True
     offset_: float
 
     def _fit(self, X: np.ndarray) -> float:
@@ -52,7 +53,7 @@ def _thinned(X: np.ndarray, most: int, seed: int | None) -> np.ndarray:
     return X if len(X) <= most else X[np.sort(np.random.default_rng(seed).choice(len(X), most, replace=False))]
 
 
-class AKPCA(_Detector):
+class AKPCA(BaseDetector):
     """Kernel PCA, scored by the squared prediction error (SPE) of paper 1's equation 6.
 
     `gamma` defaults to 1 / features.
@@ -102,7 +103,7 @@ class AKPCA(_Detector):
         return -self._error(X, self._kernel(X))
 
 
-class OCSVM(_Detector):
+class OCSVM(BaseDetector):
     """A one-class SVM with an RBF kernel. Its weights sum to 1, so scores do not grow with the training set."""
 
     def __init__(
@@ -127,7 +128,7 @@ class OCSVM(_Detector):
         return pairwise_kernels(X, self.support_vectors_, "rbf", gamma=self.gamma) @ self.weights_
 
 
-class Mahalanobis(_Detector):
+class Mahalanobis(BaseDetector):
     """The distance from the healthy mean, with a Ledoit-Wolf covariance. Unlike a kernel, it never saturates."""
 
     def __init__(self, quantile: Quantile = 0.95) -> None:

@@ -3,25 +3,36 @@
 Inputs are (windows, views, ...). Each view is a sample to the model, and the views' answers are averaged.
 """
 
+from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.models.portable import export
 
 
 class Pooled:
-    def __init__(self, estimator: Any, standardize: bool, seed: int) -> None:
-        self.estimator = clone(estimator)
-        settings = self.estimator.get_params()
-        unseeded = [name for name, value in settings.items() if name.endswith("random_state") and value is None]
-        self.estimator.set_params(**dict.fromkeys(unseeded, seed))
-        self.scaler = StandardScaler() if standardize else None
+    def __init__(self, estimator: Any, scaler: StandardScaler | None = None) -> None:
+        self.estimator, self.scaler = estimator, scaler
+
+    @classmethod
+    def untrained(cls, estimator: Any, standardize: bool, seed: int) -> Self:
+        fresh = deepcopy(estimator)
+        unseeded = [
+            name for name, value in fresh.get_params().items() if name.endswith("random_state") and value is None
+        ]
+        return cls(fresh.set_params(**dict.fromkeys(unseeded, seed)), StandardScaler() if standardize else None)
+
+    def exported(self) -> dict[str, Any]:
+        """For `portable.restore`, whose result stands in for the estimator and the scaler."""
+        tree = export(self.estimator)
+        scaling = [{"mean": self.scaler.mean_, "scale": self.scaler.scale_}] if self.scaler else []
+        return tree | {"steps": scaling + tree.get("steps", [])}
 
     def _samples(self, X: np.ndarray, fit: bool = False) -> np.ndarray:
-        samples = X.reshape(-1, *X.shape[2:])
+        samples = X.reshape(X.shape[0] * X.shape[1], *getattr(self.estimator, "input_shape", X.shape[2:]))
         if self.scaler is None:
             return samples
         flat = samples.reshape(len(samples), -1)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pumpdiag.core.checks import check_parameters
 
-_LARGEST_GRAM = 8000  # samples; their products take 512 MB
+_LARGEST_GRAM = 2000  # samples; beyond, the time would grow with their square
 
 
 class LinearSVM(ClassifierMixin, BaseEstimator):
@@ -20,6 +20,8 @@ class LinearSVM(ClassifierMixin, BaseEstimator):
 
     Where that matrix would be too large, liblinear minimises the same loss, with a regularised intercept.
     """
+
+    quick = True
 
     def __init__(self, C: PositiveFloat = 0.9) -> None:
         self.C = C

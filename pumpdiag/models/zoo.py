@@ -1,6 +1,8 @@
 """Candidates: each is a fusion, a feature set and a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
@@ -11,6 +13,8 @@ from pumpdiag.core.fields import Fusion
 from pumpdiag.core.hashing import digest
 from pumpdiag.core.settings import Settings
 from pumpdiag.core.specs import Spec, build, check, spec_key
+from pumpdiag.features.recipes import Recipe
+from pumpdiag.features.signature import Feature
 
 Role = Literal["detector", "classifier"]
 _RESERVED = ("_target_", "_name_", "_features_", "_standardize_")
@@ -22,19 +26,23 @@ class Candidate:
     name: str  # its name in tables
     role: Role
     spec: Spec
-    features: Spec
-    fusion: Fusion
+    features: Recipe
     standardize: bool
     epochs: int | None  # for a model that can be trained further
+    quick: bool  # fits in a moment and releases the GIL, so a thread serves as well as a process
 
-    def estimator(self) -> Any:
-        return build(self.spec)
+    def estimator(self, columns: Sequence[Feature] | None = None) -> Any:
+        """A model gets the view of each feature by having a parameter `views`."""
+        estimator = build(self.spec)
+        if columns and getattr(estimator, "views", ()) is None:
+            estimator.views = [feature.view for feature in columns]
+        return estimator
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Leaves out the epochs: shorter training is the start of longer training."""
         spec = {name: value for name, value in self.spec.items() if not (self.epochs and name == "epochs")}
-        return digest(spec_key(spec), spec_key(self.features), self.fusion, self.standardize)
+        return digest(spec_key(spec), self.features.key, self.features.fusion, self.standardize)
 
 
 def role_of(model: str, settings: Settings) -> Role:
@@ -63,9 +71,10 @@ def role_of(model: str, settings: Settings) -> Role:
     )
 
 
-def fusions(settings: Settings, channels: int) -> list[Fusion]:
+def fusions(model: str, settings: Settings, channels: int) -> list[Fusion]:
     """With one channel they are all the same."""
-    chosen = [settings.fusion.only] if settings.fusion.only else list(dict.fromkeys(settings.zoo.fusions))
+    own = settings.fusion.only or settings.zoo.fusion_of.get(model)
+    chosen = [own] if own else list(dict.fromkeys(settings.zoo.fusions))
     return chosen[:1] if channels == 1 else chosen
 
 
@@ -76,9 +85,8 @@ def zoo_models(settings: Settings) -> list[str]:
 def candidate(model: str, fusion: Fusion, channels: int, settings: Settings) -> Candidate:
     role = role_of(model, settings)
     spec = settings.models[model]
-    features = spec.get("_features_", settings.features)
-    defaults = build(spec).get_params(deep=False)
-    if "device" in defaults and "device" not in spec:
+    features, estimator = Recipe.of(spec.get("_features_", settings.features), fusion, settings.bearing), build(spec)
+    if hasattr(estimator, "device") and "device" not in spec:
         spec = spec | {"device": settings.device}
     name = str(spec.get("_name_", model))
     return Candidate(
@@ -87,15 +95,17 @@ def candidate(model: str, fusion: Fusion, channels: int, settings: Settings) -> 
         role=role,
         spec=spec,
         features=features,
-        fusion=fusion,
-        standardize=bool(spec.get("_standardize_", not features["_target_"].endswith(".RawWindows"))),
-        epochs=defaults["epochs"] if getattr(build(spec), "resumable", False) else None,
+        standardize=bool(spec.get("_standardize_", not features.is_raw)),
+        epochs=estimator.epochs if getattr(estimator, "resumable", False) else None,
+        quick=getattr(estimator, "quick", False),
     )
 
 
 def candidates(settings: Settings, channels: int) -> list[Candidate]:
     found = [
-        candidate(m, fusion, channels, settings) for m in zoo_models(settings) for fusion in fusions(settings, channels)
+        candidate(model, fusion, channels, settings)
+        for model in zoo_models(settings)
+        for fusion in fusions(model, settings, channels)
     ]
     names = [item.name for item in found]
     for item in found:

@@ -9,14 +9,15 @@ import pandas as pd
 
 from pumpdiag.experiments.evaluation import Evaluation, Outcome
 from pumpdiag.models.zoo import Role
-from pumpdiag.monitoring.decisions import judge
+from pumpdiag.monitoring.decisions import decision_counts, most_probable
 from pumpdiag.reporting.figures import confusion_figure
-from pumpdiag.reporting.preselection import SCORE_NAMES, gates_text, scope_findings
+from pumpdiag.reporting.preselection import SCORE_NAMES, missed_gates, scope_findings
 from pumpdiag.reporting.report import Report, data_summary, with_published
 from pumpdiag.reporting.tables import Table, csv_text
 from pumpdiag.validation.metrics import confusion
+from pumpdiag.validation.uncertainty import class_weights, interval
 
-_TASKS = {"detector": "detection", "classifier": "diagnosis"}
+TASKS = {"detector": "detection", "classifier": "diagnosis"}
 
 
 def confusion_frame(truth: np.ndarray, predicted: np.ndarray, order: list[str]) -> pd.DataFrame:
@@ -29,19 +30,26 @@ def confusion_frame(truth: np.ndarray, predicted: np.ndarray, order: list[str]) 
     return pd.DataFrame(confusion(truth, predicted, labels), index=labels, columns=labels)
 
 
+def counts_text(counts: dict[str, int]) -> str:
+    """Of `decision_counts`, as in '5 act, 1 expert'."""
+    wrong = counts["act_on_wrong_fault"]
+    named = {"monitor": counts["monitor"], "act": counts["act"] - wrong, "act on a wrong fault": wrong}
+    found = (+Counter(named | {name: counts[name] for name in ("expert", "stopped")})).most_common()
+    return found[0][0] if counts["batches"] == 1 else ", ".join(f"{count} {name}" for name, count in found)
+
+
 def _decisions_table(result: Evaluation, split: str) -> Table:
-    rows = []
+    rows, healthy = [], result.fits.windows.healthy_label
+    batches = dict(list(result.decisions.groupby(["label", "scenario"], sort=False)))
     for (label, scenario), windows in result.predictions.groupby(["label", "scenario"], sort=False):
-        whole = judge(windows, result.fits.windows.healthy_label, result.fits.settings.rule)
-        batches = result.decisions[(result.decisions["label"] == label) & (result.decisions["scenario"] == scenario)]
-        wrong = (batches["decision"] == "act") & (batches["status"] != label)
-        counts = Counter(batches["decision"].mask(wrong, "act on a wrong fault")).most_common()
-        decisions = counts[0][0] if len(batches) == 1 else ", ".join(f"{count} {name}" for name, count in counts)
-        rows.append(
-            {"Class": label, "Trained on": "yes" if scenario == "known" else "no", "Windows": len(windows)}
-            | {"ADR": whole["anomaly_rate"], "MPS": whole["status"], "P_MPS": whole["probability"]}
-            | {"Decisions": decisions}
-        )
+        row = {"Class": label, "Trained on": "yes" if scenario == "known" else "no", "Windows": len(windows)}
+        row["ADR"] = float(windows["anomalous"].mean()) if "detector" in result.outcomes else None
+        if "classifier" in result.outcomes:
+            row["MPS"], row["P_MPS"] = most_probable(windows["predicted"].to_numpy(str), healthy)
+        row["Decisions"] = counts_text(decision_counts(batches[label, scenario]))
+        if scenario == "known" and (label, "hidden_fault") in batches:
+            row["When hidden from training"] = counts_text(decision_counts(batches[label, "hidden_fault"]))
+        rows.append(row)
     note = (
         "ADR is the share of anomalous windows, MPS the most probable status, and P_MPS its share of the votes. "
         "There is one decision per batch."
@@ -50,37 +58,48 @@ def _decisions_table(result: Evaluation, split: str) -> Table:
     return Table("decisions", "Decisions by class", frame, result.fits.windows.dataset.name, [note], split)
 
 
-def _decision_counts(result: Evaluation) -> dict[str, Any]:
-    batches = result.decisions
-    healthy = batches["label"] == result.fits.windows.healthy_label
-    kinds = np.select([healthy, batches["scenario"] == "known"], ["healthy", "known_fault"], "hidden_fault")
+def _intervals(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, list[float]]:
+    units, truth = result.fits.splitter.independent[outcome.tested], outcome.truth
+    hits = truth == outcome.predicted
+    found = {"balanced_accuracy": interval(hits, units, class_weights(truth)), "accuracy": interval(hits, units)}
+    if role == "detector":
+        found["false_alarm_rate"] = interval(~hits[~truth], units[~truth])
+        found["false_negative_rate"] = interval(~hits[truth], units[truth])
+    return {name: bounds for name, bounds in found.items() if not np.isnan(outcome.scores[name])}
+
+
+def _per_class(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, dict[str, Any]]:
+    """A classifier's recall, and the share that a detector finds anomalous."""
+    windows, units = result.fits.windows, result.fits.splitter.independent[outcome.tested]
+    hits = outcome.predicted if role == "detector" else outcome.predicted == outcome.truth
+    members = {label: windows.label[outcome.tested] == label for label in windows.labels}
     return {
-        kind: {"batches": len(own)}
-        | {decision: int((own["decision"] == decision).sum()) for decision in ("monitor", "act", "expert")}
-        | {"act_on_wrong_fault": int(((own["decision"] == "act") & (own["status"] != own["label"])).sum())}
-        for kind, own in batches.groupby(kinds)
+        label: {"recall" if role == "classifier" else "anomalous": float(hits[own].mean())}
+        | {"interval_95": interval(hits[own], units[own]), "groups": len(set(units[own]))}
+        for label, own in members.items()
+        if own.any()
     }
 
 
 def _role_metrics(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, Any]:
     fits, describe = result.fits, result.fits.splitter.describe
+    bests = enumerate((ranking.best for ranking in outcome.rankings), start=1)
     metrics = outcome.scores | {
+        "intervals_95": _intervals(result, role, outcome),
+        "per_class": _per_class(result, role, outcome),
         "windows": len(outcome.truth),
         "split": describe(outcome.folds),
         "selection_split": describe([fold for ranking in outcome.rankings for fold in ranking.folds]),
         "chosen": [
-            {
-                "fold": number,
-                "model": best.candidate.name,
-                "passes_gates": best.passes,
-                "validation": best.overall,
-            }
-            for number, best in enumerate((ranking.best for ranking in outcome.rankings), start=1)
+            {"fold": number, "model": best.candidate.name, "passes_gates": best.passes, "validation": best.overall}
+            for number, best in bests
         ],
     }
     if role == "detector":
-        folds = [inner for fold in outcome.folds for inner in fits.limit_folds(fold.train)]
+        folds = [inner for fold in outcome.folds for inner in fits.limit_folds(fits.training(fold.train))]
         metrics["limit_split"] = describe(folds) if folds else "none: each model's own limit, from its training data"
+        bounded = folds and not fits.settings.limit.quantile
+        metrics["false_alarm_bound"] = fits.settings.limit.false_alarm_rate if bounded else None
     return metrics
 
 
@@ -89,11 +108,76 @@ def _selection_findings(result: Evaluation, role: Role, outcome: Outcome) -> lis
     total = len(outcome.rankings)
     names = ", ".join(f"{name} in {count} of {total} folds" if total > 1 else name for name, count in chosen)
     findings = [f"Chosen {role}: {names}."]
-    if failed := sum(not ranking.best.passes for ranking in outcome.rankings):
-        where = f" in {failed} of {total} folds" if total > 1 else ""
-        gates = gates_text(role, result.fits.settings.selection)
-        findings.append(f"No {role} passes the gates{where} ({gates}). The nearest was tested all the same.")
+    if not all(ranking.best.passes for ranking in outcome.rankings):
+        findings.append(missed_gates(role, result.fits.settings.selection, outcome.rankings))
     return findings
+
+
+def _range(bounds: list[float] | None) -> str | None:
+    return f"{bounds[0]:.2f} to {bounds[1]:.2f}" if bounds else None
+
+
+def _score_tables(result: Evaluation, metrics: dict[str, Any], split: str) -> list[Table]:
+    data, metric = result.fits.windows.dataset.name, result.fits.settings.selection.metric
+    scores, chosen, classes = [], [], {}  # type: ignore[var-annotated]
+    for role, outcome in result.outcomes.items():
+        task = TASKS[role]
+        own = metrics[task]
+        scores += [
+            {"Task": task, "Score": SCORE_NAMES[name], "Value": value}
+            | {"95% interval": _range(own["intervals_95"].get(name)), "Split": split.partition(" (")[0]}
+            for name, value in outcome.scores.items()
+            if not np.isnan(value)
+        ]
+        chosen += [
+            {"Task": task, "Fold": one["fold"], "Model": one["model"]}
+            | {f"Validation {SCORE_NAMES[metric]}": one["validation"][metric]}
+            | {"Gates": "passed" if one["passes_gates"] else "failed"}
+            for one in own["chosen"]
+        ]
+        name = "anomalous" if role == "detector" else "recall"
+        for label, one in own["per_class"].items():
+            row = classes.setdefault(label, {"Class": label, "Groups": one["groups"]})
+            row |= {name.capitalize(): one[name], f"{name.capitalize()}, 95% interval": _range(one["interval_95"])}
+    unit = "groups" if "group" in result.fits.splitter.levels else "recordings"
+    notes = [f"Intervals are over {unit}.", f"Selection: {own['selection_split']}."]
+    notes += [f"Detector limits: {metrics['detection']['limit_split']}."] if "detection" in metrics else []
+    return [
+        Table(
+            "chosen_models", "Models chosen in each fold", pd.DataFrame(chosen), data, [], own["selection_split"], False
+        ),
+        Table("scores", "Test scores", pd.DataFrame(scores), data, notes, split),
+        Table("per_class", "Scores by class", pd.DataFrame(list(classes.values())), data, notes[:1], split, False),
+    ]
+
+
+def _answer(metrics: dict[str, Any]) -> list[str]:
+    def share(task: dict[str, Any], name: str) -> str:
+        low, high = task["intervals_95"][name]
+        return f"{task[name]:.1%} (95% interval {low:.0%} to {high:.0%})"
+
+    said = [f"Tested {metrics['split']['description']}."]
+    if task := metrics.get("diagnosis"):
+        said.append(
+            f"The classifier names the right class with a balanced accuracy of {share(task, 'balanced_accuracy')}."
+        )
+    if (task := metrics.get("detection")) and "false_alarm_rate" in task["intervals_95"]:
+        bound = task["false_alarm_bound"]
+        kept = (
+            f", {'within' if task['false_alarm_rate'] <= bound else 'above'} the bound of {100 * bound:g}%"
+            if bound
+            else ""
+        )
+        said.append(f"The detector's false alarms are {share(task, 'false_alarm_rate')} of the healthy windows{kept}.")
+        if "false_negative_rate" in task["intervals_95"]:
+            said.append(f"It catches {1 - task['false_negative_rate']:.1%} of the faulty windows.")
+    kinds = {
+        "healthy": "Healthy batches",
+        "known_fault": "Trained faults",
+        "hidden_fault": "Faults hidden from training",
+    }
+    found = metrics["decisions"]
+    return said + [f"{name}: {counts_text(found[kind])}." for kind, name in kinds.items() if kind in found]
 
 
 def evaluation_report(result: Evaluation) -> Report:
@@ -102,54 +186,25 @@ def evaluation_report(result: Evaluation) -> Report:
     folds = next(iter(result.outcomes.values())).folds
     split = fits.splitter.describe(folds)
     about = {"description": split, "folds": len(folds), "shared_groups": fits.splitter.shared_groups(folds)}
-    report = Report(metrics={"data": data_summary(windows), "split": about})
+    report = Report(title=f"Evaluation on {data}", metrics={"data": data_summary(windows), "split": about})
     report.findings = scope_findings(fits, list(result.outcomes))
-    scores, chosen, notes = [], [], []
     for role, outcome in result.outcomes.items():
-        task = _TASKS[role]
-        report.metrics[task] = metrics = _role_metrics(result, role, outcome)
+        report.metrics[TASKS[role]] = _role_metrics(result, role, outcome)
         report.findings += _selection_findings(result, role, outcome)
         report.failures += dict.fromkeys(failure for ranking in outcome.rankings for failure in ranking.failures)
-        scores += [
-            {"Task": task, "Score": SCORE_NAMES[name], "Value": value, "Split": split.partition(" (")[0]}
-            for name, value in outcome.scores.items()
-            if not np.isnan(value)
-        ]
-        metric = fits.settings.selection.metric
-        chosen += [
-            {"Task": task, "Fold": one["fold"], "Model": one["model"]}
-            | {f"Validation {SCORE_NAMES[metric]}": one["validation"][metric]}
-            | {"Gates": "passed" if one["passes_gates"] else "failed"}
-            for one in metrics["chosen"]
-        ]
-        notes += [f"Detector limits: {metrics['limit_split']}."] if role == "detector" else []
         counts = confusion_frame(outcome.truth, outcome.predicted, windows.labels)
-        name, title = (
-            "confusion_matrix" + ("_detection" if role == "detector" else ""),
-            f"Confusion matrix of {task}",
-        )
+        name, title = "confusion_matrix" + "_detection" * (role == "detector"), f"Confusion matrix of {TASKS[role]}"
         frame = counts.reset_index(names="True \\ predicted")
         report.tables.append(Table(name, title, frame, data, split=split, shown=False))
         report.figures[name] = partial(confusion_figure, {"": counts}, title, f"{data}; split {split}")
-    selection = metrics["selection_split"]
-    report.tables += [
-        Table(
-            "chosen_models",
-            "Models chosen in each fold",
-            pd.DataFrame(chosen),
-            data,
-            split=selection,
-            shown=False,
-        ),
-        Table("scores", "Test scores", pd.DataFrame(scores), data, [f"Selection: {selection}.", *notes], split),
-        _decisions_table(result, split),
-    ]
-    report.metrics["decisions"] = _decision_counts(result)
-    if "hidden_fault" in report.metrics["decisions"]:
+    report.tables += [*_score_tables(result, report.metrics, split), _decisions_table(result, split)]
+    batches = result.decisions
+    healthy, known = batches["label"] == windows.healthy_label, batches["scenario"] == "known"
+    kinds = np.select([healthy, known], ["healthy", "known_fault"], "hidden_fault")
+    report.metrics["decisions"] = {kind: decision_counts(own) for kind, own in batches.groupby(kinds)}
+    if (result.predictions["scenario"] == "hidden_fault").any():
         report.findings.append("Classes that a fold was not trained on count in the decisions, not in the scores.")
-    report.files = {
-        "predictions.csv": csv_text(result.predictions),
-        "decisions.csv": csv_text(result.decisions),
-    }
+    report.answer = _answer(report.metrics)
+    report.files = {"predictions.csv": csv_text(result.predictions), "decisions.csv": csv_text(batches)}
     report.tables = with_published(report.tables, fits.settings)
     return report

@@ -23,9 +23,21 @@ SCORE_NAMES = {
 }
 
 
-def gates_text(role: Role, gates: SelectionSettings) -> str:
+def _gates_text(role: Role, gates: SelectionSettings) -> str:
     misses = f", false negative rate at most {gates.max_false_negative_rate:g}" if role == "detector" else ""
     return f"{SCORE_NAMES[gates.metric]} above {gates.min_score:g}{misses}"
+
+
+def missed_gates(role: Role, gates: SelectionSettings, rankings: Sequence[Ranking]) -> str:
+    """For one ranking or one per fold, of which some chose a model that fails."""
+    failed = [ranking for ranking in rankings if not ranking.best.passes]
+    where = f" in {len(failed)} of {len(rankings)} folds" if len(rankings) > 1 else ""
+    if any(one.passes for ranking in failed for one in ranking.standings):
+        return (
+            f"The favourite {role} fails the gates{where} ({_gates_text(role, gates)}), and no rival is clearly better."
+        )
+    names = " or ".join(dict.fromkeys(ranking.best.candidate.name for ranking in failed))
+    return f"No {role} passes the gates{where} ({_gates_text(role, gates)}). The choice fell on {names}."
 
 
 def scope_findings(fits: Fits, roles: Sequence[Role]) -> list[str]:
@@ -73,7 +85,7 @@ def _ranking_table(fits: Fits, ranking: Ranking) -> Table:
 
 def preselection_report(result: Preselection) -> Report:
     fits, gates = result.fits, result.fits.settings.selection
-    report = Report(metrics={"data": data_summary(fits.windows)})
+    report = Report(title=f"Preselection on {fits.windows.dataset.name}", metrics={"data": data_summary(fits.windows)})
     report.findings = scope_findings(fits, [ranking.role for ranking in result.rankings])
     for ranking in result.rankings:
         role, best = ranking.role, ranking.best
@@ -89,10 +101,16 @@ def preselection_report(result: Preselection) -> Report:
         }
         report.failures += ranking.failures
         if best.passes:
-            report.findings.append(f"Selected {role}: {best.candidate.name}.")
+            report.answer.append(f"Selected {role}: {best.candidate.name}.")
         else:
+            report.answer.append(missed_gates(role, gates, [ranking]))
+        top = max(ranking.standings, key=lambda one: one.overall[gates.metric])
+        if (
+            best.candidate.model in fits.settings.zoo.favourites
+            and top.overall[gates.metric] > best.overall[gates.metric]
+        ):
             report.findings.append(
-                f"No {role} passes the gates ({gates_text(role, gates)}). The nearest is {best.candidate.name}."
+                f"{top.candidate.name} scores higher, but not clearly above the favourite, {best.candidate.name}."
             )
     if fits.splitter.is_holdout:
         report.tables = [replace(table, shown=not table.shown) for table in report.tables]

@@ -21,6 +21,9 @@ from pumpdiag.reporting.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from pumpdiag.monitoring.model_file import SavedModel
+
+MODEL_FILE = "model.pumpdiag"
 _SIMULATED = "The data are simulated, so these results say nothing about a real pump."
 
 
@@ -29,6 +32,7 @@ class Report:
     tables: list[Table] = field(default_factory=list)
     figures: dict[str, Callable[[], "Figure"]] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
+    model: "SavedModel | None" = None
     metrics: dict[str, Any] = field(default_factory=dict)
     findings: list[str] = field(default_factory=list)  # sentences to close with
     failures: list[str] = field(default_factory=list)
@@ -47,6 +51,10 @@ class Report:
         return self.answer + [_SIMULATED] * unsaid
 
     def write(self, folder: Path) -> None:
+        if self.model:
+            from pumpdiag.monitoring.model_file import save_model  # imports scikit-learn
+
+            save_model(folder / MODEL_FILE, self.model)
         write_text(folder / "report.html", page(self._write_files(folder, "")))
 
     def _write_files(self, root: Path, folder: str) -> list[Chapter]:

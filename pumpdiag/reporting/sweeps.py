@@ -87,7 +87,8 @@ def _best_settings(winner: Trial) -> Settings:
     """The winner takes the place of its rivals in the zoo."""
     settings, best = winner.point.settings, winner.candidate
     others = [model for model in zoo_models(settings) if role_of(model, settings) != best.role]
-    zoo = settings.zoo.model_copy(update={"models": [*others, best.model], "add": [], "fusions": [best.fusion]})
+    fusion_of = settings.zoo.fusion_of | {best.model: best.features.fusion}
+    zoo = settings.zoo.model_copy(update={"models": [*others, best.model], "add": [], "fusion_of": fusion_of})
     return settings.model_copy(update={"zoo": zoo, "sweep": None, "published": {}})
 
 

@@ -4,10 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
+from pumpdiag.core.settings import LimitSettings
 from pumpdiag.models.pooled import PooledDetector
 
-Positions = tuple[np.ndarray, np.ndarray]
+_CORRELATIONS = (0.1, 0.9)  # an estimate from a few recordings is not trusted beyond these
+
+
+@dataclass(frozen=True)
+class Division:
+    """Of one class's training windows, by their positions among them."""
+
+    folds: Sequence[tuple[np.ndarray, np.ndarray]]
+    units: np.ndarray  # each window's group, or whatever else the folds keep apart, from 0
 
 
 @dataclass(frozen=True)
@@ -15,29 +25,59 @@ class CalibratedDetector:
     members: list[PooledDetector]
     limit: float
     spread: float
+    correlation: float  # between neighbouring healthy windows' scores
 
     def anomaly_scores(self, X: np.ndarray) -> np.ndarray:
         """Above 0 is anomalous. The unit is the spread of healthy scores, so that folds can be pooled."""
-        return (np.mean([member.scores(X) for member in self.members], axis=0) - self.limit) / self.spread
+        return (mean_score(self.members, X) - self.limit) / self.spread
+
+
+def mean_score(members: Sequence[PooledDetector], X: np.ndarray) -> np.ndarray:
+    return np.mean([member.scores(X) for member in members], axis=0)
+
+
+def cross_fit(
+    make: Callable[[], PooledDetector], X: np.ndarray, division: Division
+) -> tuple[list[PooledDetector], np.ndarray]:
+    """One member per fold, and each window's score from the member that did not see it.
+
+    The members are kept, since a refit on all windows would score on another scale.
+    """
+    members, scores = [], np.empty(len(X))
+    for train, test in division.folds:
+        members.append(make().fit(X[train]))
+        scores[test] = members[-1].scores(X[test])
+    return members, scores
+
+
+def prediction_bound(scores: np.ndarray, units: np.ndarray, rate: float) -> float:
+    """What a window of a new unit exceeds with probability `rate`, in a random-effects model of the scores.
+
+    A plain quantile would take windows for independent, though a few mountings say little about the next one.
+    """
+    means = np.bincount(units, scores) / np.bincount(units)
+    between, within = means.var(ddof=1) * (1 + 1 / len(means)), np.mean((scores - means[units]) ** 2)
+    if not between + within:
+        return float(scores.max())
+    share = between / (between + within)
+    freedom = 1 / (share**2 / (len(means) - 1) + (1 - share) ** 2 / max(len(scores) - len(means), 1))  # Satterthwaite
+    bound = means.mean() + stdtrit(freedom, 1 - rate) * np.sqrt(between + within)
+    # Scores with a long tail pass a normal bound too often.
+    return float(max(bound, np.quantile(scores, 1 - rate, method="higher")))
 
 
 def calibrate(
-    make: Callable[[], PooledDetector], healthy: np.ndarray, folds: Sequence[Positions], quantile: float
+    make: Callable[[], PooledDetector], healthy: np.ndarray, division: Division | None, settings: LimitSettings
 ) -> CalibratedDetector:
-    """Fit one member per fold, and take the limit from the windows that each did not see.
-
-    The members are kept, since a refit on all windows would score on another scale than the limit's.
-    With no folds, one model is fitted and keeps its own limit, as in paper 1.
-    """
-    if folds:
-        members = [make().fit(healthy[train]) for train, _ in folds]
-        scores = np.concatenate(
-            [member.scores(healthy[test]) for member, (_, test) in zip(members, folds, strict=True)]
-        )
-        limit = None
+    """Without a division, one model is fitted and keeps its own limit, as in paper 1."""
+    if division:
+        members, scores = cross_fit(make, healthy, division)
+        limit = None if settings.quantile else prediction_bound(scores, division.units, settings.false_alarm_rate)
     else:
         members = [make().fit(healthy)]
         scores, limit = members[0].scores(healthy), members[0].own_limit
     if limit is None:
-        limit = float(np.quantile(scores, quantile, method="higher"))
-    return CalibratedDetector(members, limit, float(scores.std()) or 1.0)
+        limit = float(np.quantile(scores, settings.quantile or 1 - settings.false_alarm_rate, method="higher"))
+    spread = float(scores.std()) or 1.0
+    z = (scores - scores.mean()) / spread
+    return CalibratedDetector(members, limit, spread, float(np.clip(np.mean(z[1:] * z[:-1]), *_CORRELATIONS)))

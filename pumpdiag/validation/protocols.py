@@ -139,7 +139,7 @@ def _hidden_by_round(splitter: Splitter, folds: list[Fold]) -> list[np.ndarray]:
     return [hidden[rounds == number] for number in range(len(folds))]
 
 
-def evaluation_rounds(splitter: Splitter) -> list[Round]:
+def evaluation_rounds(splitter: Splitter, inner_folds: int) -> list[Round]:
     """Nested: each round chooses its models inside its own training windows."""
     if splitter.is_holdout and (shares := splitter.settings.holdout):
         return [_holdout_round(splitter, shares)]
@@ -147,7 +147,7 @@ def evaluation_rounds(splitter: Splitter) -> list[Round]:
     rounds = []
     for fold, hidden in zip(outer, _hidden_by_round(splitter, outer), strict=True):
         final = _known_classes(splitter, fold)
-        plan = Plan(splitter.folds(fold.train, splitter.settings.folds), final)
+        plan = Plan(splitter.folds(fold.train, inner_folds), final)
         untrained = np.setdiff1d(fold.test, final.test)
         rounds.append(Round(dict.fromkeys(roles(splitter), plan), final.test, _joined([hidden, untrained])))
     return rounds

@@ -15,6 +15,7 @@ from pumpdiag.recordings.windows import Windows
 SHUFFLED = "shuffled windows"
 _BLOCK = "time block"
 _MOST_BLOCKS = 5
+_FEWEST_KEPT = 50  # of a class
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Fold:
     train: np.ndarray  # window numbers, in order
     test: np.ndarray
     levels: tuple[str, ...]  # what was kept apart
+
+
+def evenly(values: np.ndarray, most: int) -> np.ndarray:
+    """At most so many, equally spaced."""
+    return values if len(values) <= most else values[np.arange(most) * len(values) // most]
 
 
 def _assign(units: np.ndarray, classes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -51,6 +57,7 @@ class Splitter:
         if (windows.group != "").any():
             alone = np.char.add("\t", windows.recording.astype(str))
             levels = {"group": np.where(windows.group != "", windows.group, alone)} | levels
+        self.independent = np.unique(next(iter(levels.values())), return_inverse=True)[1]  # groups, or recordings
         if settings.by:
             values = windows.column(settings.by)
             if (values == "").any():
@@ -65,7 +72,7 @@ class Splitter:
     def is_holdout(self) -> bool:
         return self.settings.method == "holdout" and not self.settings.by
 
-    def _units(self, subset: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    def units(self, subset: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
         """For each window, its unit, and the place of that unit's level in [*levels, time block]."""
         codes, depths = np.empty(len(subset), int), np.empty(len(subset), int)
         for label in np.unique(self.classes[subset]):
@@ -78,6 +85,16 @@ class Splitter:
                 raise self.too_few(subset[members][0])
             codes[members], depths[members] = choices[depth], depth
         return np.unique(depths * (codes.max() + 1) + codes, return_inverse=True)[1], depths
+
+    def thinned(self, subset: np.ndarray, most: int | None) -> np.ndarray:
+        """About `most` windows. The large classes give up theirs first, and evenly over their recordings."""
+        if not most or len(subset) <= most:
+            return subset
+        classes = self.classes[subset]
+        labels, sizes = np.unique(classes, return_counts=True)
+        caps = np.arange(1, most + 1)
+        cap = max(_FEWEST_KEPT, int((np.minimum(sizes[:, None], caps).sum(axis=0) <= most).sum()))
+        return np.sort(np.concatenate([evenly(subset[classes == label], cap) for label in labels]))
 
     def too_few(self, window: int) -> PumpdiagError:
         return PumpdiagError(
@@ -98,7 +115,7 @@ class Splitter:
 
     def folds(self, subset: np.ndarray, most: int, every_class_tested: bool = False) -> list[Fold]:
         """Up to `most` folds that test each window of `subset` once, and train on every class."""
-        units, depths = self._units(subset, most)
+        units, depths = self.units(subset, most)
         classes = self.classes[subset]
         count = min(most, units.max() + 1)
         if every_class_tested:

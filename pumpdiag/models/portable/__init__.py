@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pumpdiag.models.portable.checked import Checked
-from pumpdiag.models.portable.distance import Distance
+from pumpdiag.models.portable.distance import distance
 from pumpdiag.models.portable.kernel import kernel
 from pumpdiag.models.portable.linear import linear
 from pumpdiag.models.portable.networks import Network
@@ -21,7 +21,7 @@ FAMILIES: dict[str, Callable[[Checked], Predictor]] = {
     "linear": linear,
     "kernel": kernel,
     "trees": trees,
-    "distance": Distance,
+    "distance": distance,
     "networks": Network,
 }
 

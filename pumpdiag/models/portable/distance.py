@@ -1,9 +1,10 @@
-"""Detectors that measure the distance from a mean."""
+"""Models that measure distances from means."""
 
 import numpy as np
 
 from pumpdiag.models.portable.checked import Checked
-from pumpdiag.models.portable.predictors import Detector
+from pumpdiag.models.portable.predictors import Detector, Predictor
+from pumpdiag.models.portable.views import FromOneClass, NearestClass
 
 
 class Distance(Detector):
@@ -14,3 +15,8 @@ class Distance(Detector):
 
     def _answer(self, rows: np.ndarray) -> np.ndarray:
         return -np.linalg.norm((rows - self._mean) @ self._whitening, axis=1)
+
+
+def distance(tree: Checked) -> Predictor:
+    scores = {"whitened": Distance, "from_one_class": FromOneClass, "nearest_class": NearestClass}
+    return scores[tree.choice("score", scores) if "score" in tree else "whitened"](tree)

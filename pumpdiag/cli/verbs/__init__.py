@@ -1,0 +1,1 @@
+"""One module per verb. Its `run` takes the `Command` and gives the exit status."""

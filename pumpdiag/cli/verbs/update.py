@@ -1,0 +1,29 @@
+"""pumpdiag update."""
+
+from pathlib import Path
+
+from pumpdiag.cli.configs import Command, Composer
+from pumpdiag.cli.run_folder import RunFolder
+from pumpdiag.cli.running import deliver
+from pumpdiag.cli.terminal import TerminalProgress
+from pumpdiag.core.hashing import digest, file_digest
+from pumpdiag.core.settings import RunSettings
+from pumpdiag.experiments.updating import labelled_batches, update
+from pumpdiag.experiments.workspace import Workspace
+from pumpdiag.monitoring.model_file import load_model
+from pumpdiag.reporting.updating import update_report
+
+
+def run(command: Command) -> int:
+    own, path = command.settings, Path(command.settings.model).expanduser()
+    old = load_model(path)
+    configured = Composer(list(map(str, command.composer.folders))).settings({})
+    settings = configured.model_copy(update={name: getattr(own, name) for name in RunSettings.model_fields})
+    with Workspace(settings, TerminalProgress()) as workspace:
+        labelled = labelled_batches(Path(own.labels).expanduser(), own.dataset, old, workspace)
+        news = [(item.recording.key, item.recording.label, item.recording.group) for item in labelled]
+        folder = RunFolder("update", own.output_dir, digest(file_digest(path), news, own.seed))
+        folder.claim()
+        report = update_report(update(old, labelled, settings, workspace), own.model)
+        folder.claim(has_results=True)
+        return deliver(report, folder.path)

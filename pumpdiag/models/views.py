@@ -1,0 +1,164 @@
+"""The default detector and classifier. They measure distances in each view of the features, and combine them.
+
+`views` names the view of each column, as `Signature.columns` gives it; without it there is one view. Both models
+predict through their saved form, so a model file answers exactly as they do.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from scipy.linalg import cho_factor, cho_solve
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pumpdiag.core.checks import check_parameters
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.models.detectors import BaseDetector, Quantile
+from pumpdiag.models.portable.checked import Checked
+from pumpdiag.models.portable.views import FromOneClass, NearestClass
+
+Shrinkage = Annotated[float, Field(gt=0, le=1)]
+Weights = dict[str, NonNegativeFloat] | None
+
+_SAME_UNIT = ("envelope", "bearing", "shaft")  # scaling each column there would blow up the ones that hold only noise
+_LEAST_SPEED_RANGE = 0.15  # of the logarithm; over less, a slope would be fitted to the load
+_LARGEST_EXACT_PROBLEM = 128
+
+
+def centred(X: np.ndarray, codes: np.ndarray, views: list[str] | None) -> tuple[np.ndarray, np.ndarray, dict]:
+    """Each class's mean and each sample's distance from it, both without the trend with speed within the classes."""
+    members = codes == np.arange(codes.max() + 1)[:, None]
+    means = members @ X / members.sum(axis=1, keepdims=True)
+    residuals, tree = X - means[codes], {"mean": means.mean(axis=0)}
+    means = means - tree["mean"]
+    if views and "speed" in views and np.ptp(speed := residuals[:, views.index("speed")]) > _LEAST_SPEED_RANGE:
+        tree |= {"speed": views.index("speed"), "slope": speed @ residuals / (speed @ speed)}
+        residuals -= np.outer(speed, tree["slope"])
+        means -= np.outer(means[:, tree["speed"]], tree["slope"])
+    return means, residuals, tree
+
+
+def _scaled_views(residuals: np.ndarray, views: list[str] | None, weights: dict[str, float]) -> Iterator[dict]:
+    """Scaled so that the residuals' mean square is about 1."""
+    if views is not None and len(views) != residuals.shape[1]:
+        raise PumpdiagError(f"views has {len(views)} names for {residuals.shape[1]} features.")
+    names = np.array(views or [""] * residuals.shape[1])
+    variances = np.einsum("ij,ij->j", residuals, residuals) / len(residuals)
+    for name, weight in (weights if views else {"": 1.0}).items():
+        if weight and len(columns := np.flatnonzero(np.isin(names, name.split("+")))):
+            own = variances[columns]
+            own = np.full(len(own), own.mean()) if name in _SAME_UNIT else own
+            # A column that never varied must not decide everything on the day it does.
+            yield {"columns": columns, "weight": weight, "scale": np.sqrt(own + 1e-4 * np.median(own) + 1e-10)}
+
+
+def _main_axes(z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The largest variances, and their directions as columns."""
+    if len(z) > _LARGEST_EXACT_PROBLEM:
+        _, singular, axes = randomized_svd(z, count, n_iter=2, random_state=0)
+        return singular**2 / len(z), axes.T
+    values, vectors = np.linalg.eigh(z @ z.T)
+    kept = np.flatnonzero(values > 1e-9 * max(values[-1], 1))[::-1][:count]
+    return values[kept] / len(z), z.T @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+class ViewDistance(BaseDetector):
+    """The logarithm of the distance from the training windows, which never saturates.
+
+    Each view has a Mahalanobis distance, in which the `components` main directions of variation count for less.
+    Views count by their `weights` and not by their sizes, so three raised lines are not lost among 600 bands.
+    """
+
+    def __init__(
+        self,
+        views: list[str] | None = None,
+        weights: Weights = None,
+        components: NonNegativeInt = 16,
+        shrinkage: Shrinkage = 0.3,
+        quantile: Quantile = 0.95,
+    ) -> None:
+        self.views = views
+        self.weights = weights
+        self.components = components
+        self.shrinkage = shrinkage
+        self.quantile = quantile
+
+    def _fit(self, X: np.ndarray) -> float:
+        _, residuals, self.tree_ = centred(X, np.zeros(len(X), int), self.views)
+        weights = self.weights or dict.fromkeys(("spectrum", "character", "envelope", "shaft"), 1.0)
+        self.tree_["views"] = views = list(_scaled_views(residuals, self.views, weights))
+        for view in views:
+            variances, axes = _main_axes(residuals[:, view["columns"]] / view["scale"], max(self.components, 1))
+            discount = 1 - self.shrinkage / ((1 - self.shrinkage) * variances + self.shrinkage)
+            view["axes"] = (axes * np.sqrt(discount))[:, : self.components]
+            view["weight"] /= len(view["columns"]) * self.shrinkage * len(views)
+        self.predictor_ = FromOneClass(Checked(self.tree_))
+        return np.quantile(self._score(X), 1 - self.quantile)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        return self.predictor_.score_samples(X)
+
+    def portable(self) -> dict[str, Any]:
+        return {"family": "distance", "score": "from_one_class", "offset": self.offset_} | self.tree_
+
+
+def _inverse_covariance_times(z: np.ndarray, shrinkage: float, right: np.ndarray) -> np.ndarray:
+    """With the covariance of `z` shrunk towards the identity, through the smaller of its two products."""
+    ridge = max(shrinkage, 1e-9) * len(z) / max(1 - shrinkage, 1e-9)
+    wide = len(z) < z.shape[1]
+    products = z @ z.T if wide else z.T @ z
+    products.flat[:: len(products) + 1] += ridge
+    factor = cho_factor(products, overwrite_a=True, check_finite=False)
+    return (right - z.T @ cho_solve(factor, z @ right)) / ridge if wide else cho_solve(factor, right)
+
+
+class ViewDiscriminant(ClassifierMixin, BaseEstimator):
+    """A shrinkage LDA in each view. The class with the least weighted sum of log(1 + squared distance) wins.
+
+    The logarithm is the point: a view that a new mounting has carried far from every class says little, where
+    one LDA on all features would be sure of the nearest. A key of `weights` may join views with `+`.
+    """
+
+    quick = True
+
+    def __init__(self, views: list[str] | None = None, weights: Weights = None, shrinkage: Shrinkage = 0.4) -> None:
+        self.views = views
+        self.weights = weights
+        self.shrinkage = shrinkage
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        check_parameters(self)
+        samples, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        means, residuals, self.tree_ = centred(samples, codes, self.views)
+        weights = self.weights or {
+            "spectrum+phase": 0.35, "character": 1.0, "envelope": 0.7, "bearing": 0.4, "shaft": 0.3
+        }  # fmt: skip
+        self.tree_ |= {"classes": self.classes_.tolist(), "views": list(_scaled_views(residuals, self.views, weights))}
+        for view in self.tree_["views"]:
+            z, centres = (values[:, view["columns"]] / view["scale"] for values in (residuals, means))
+            directions = _inverse_covariance_times(z, self.shrinkage, centres.T)
+            values, vectors = np.linalg.eigh(centres @ directions)
+            kept = values > 1e-10 * max(values[-1], 1e-20)
+            axes = directions @ (vectors[:, kept] / np.sqrt(values[kept]))
+            axes /= np.sqrt(np.square(z @ axes).sum(axis=1).mean() + 1e-12)
+            view |= {"axes": axes, "centres": centres @ axes}
+        self.predictor_ = NearestClass(Checked(self.tree_))
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return self.predictor_.decision_function(validate_data(self, X, reset=False))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return self.predictor_.predict(validate_data(self, X, reset=False)).astype(self.classes_.dtype)
+
+    def portable(self) -> dict[str, Any]:
+        return {"family": "distance", "score": "nearest_class"} | self.tree_

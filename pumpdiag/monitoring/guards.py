@@ -1,0 +1,99 @@
+"""What each trained class looks like, so that the rule knows when a batch is like none of them.
+
+Guards read the signature, whichever detector and classifier were chosen.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pumpdiag.features.signature import RMS, Feature
+from pumpdiag.models.pooled import PooledDetector
+from pumpdiag.models.views import ViewDistance
+from pumpdiag.validation.calibration import Division, cross_fit, mean_score
+from pumpdiag.validation.splits import evenly
+
+_WIDEST_SPREADS = 3
+_LEAST_SPREAD = 0.15  # of the logarithm of the distance; one mounting alone would show less than the next one has
+_WINDOWS_OF_OTHERS = 100
+_QUIET_QUANTILE = 0.1
+_STANDSTILL_DB = 14  # a fifth of the RMS
+_SPEED_MARGIN = 1.1
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Distances are logarithms. `members` is empty for a class with too few windows, and for the healthy one."""
+
+    members: list[PooledDetector]
+    usual: float  # the mean distance of the class's own windows, when their group is left out
+    spread: float
+    others: dict[str, float]  # the median distance of each other class
+    quiet_db: np.ndarray  # for each channel, an RMS that the class's windows seldom fall below
+    rpm: list[float]  # the lowest and the highest, where known
+
+
+@dataclass(frozen=True)
+class Guards:
+    profiles: dict[str, Profile]
+    rms_columns: np.ndarray
+    healthy_label: str
+
+    def without(self, label: str) -> "Guards":
+        """As if that class had never been trained on."""
+        return replace(self, profiles={name: profile for name, profile in self.profiles.items() if name != label})
+
+    def limit(self, label: str) -> float:
+        """Within the class's own variety, and no more than halfway to the nearest other class."""
+        own = self.profiles[label]
+        halfway = [(own.usual + distance) / 2 for name, distance in own.others.items() if name in self.profiles]
+        return min([own.usual + _WIDEST_SPREADS * max(own.spread, _LEAST_SPREAD), *halfway])
+
+    def check(self, signature: np.ndarray, predicted: np.ndarray | None) -> dict[str, np.ndarray]:
+        """For each window, whether the pump is `running`, and whether it `resembles` its predicted class."""
+        quiet = np.min([profile.quiet_db for profile in self.profiles.values()], axis=0)
+        running = (signature[:, 0, self.rms_columns] > quiet - _STANDSTILL_DB).any(axis=1)
+        resembles = np.zeros(len(signature), bool)
+        for label, profile in self.profiles.items():
+            if profile.members and predicted is not None and (named := predicted == label).any():
+                resembles[named] = mean_score(profile.members, signature[named]) <= self.limit(label)
+        return {"running": running, "resembles": resembles}
+
+    @property
+    def trained_rpm(self) -> list[float]:
+        """The healthy recordings' range, since only there can the detector judge. Without them, that of all."""
+        own = self.profiles.get(self.healthy_label)
+        known = [rpm for profile in ([own] if own else self.profiles.values()) for rpm in profile.rpm]
+        return [min(known), max(known)] if known else []
+
+    def speed_doubt(self, rpm: float | None) -> str | None:
+        if not (rpm and self.trained_rpm):
+            return None
+        low, high = self.trained_rpm
+        if low / _SPEED_MARGIN <= rpm <= high * _SPEED_MARGIN:
+            return None
+        trained = f"{low:g}" if low == high else f"{low:g} to {high:g}"
+        return f"The pump runs at {rpm:g} r/min, but the model was trained at {trained}."
+
+
+def fit_guards(
+    classes: Mapping[str, tuple[np.ndarray, Division | None, list[float]]],
+    columns: Sequence[Feature],
+    healthy_label: str,
+) -> Guards:
+    """Each class has its windows' signatures, their division if it is a fault that allows one, and its known speeds."""
+    make = partial(PooledDetector.untrained, ViewDistance([feature.view for feature in columns]), False, 0)
+    rms_columns = np.flatnonzero([feature.what == RMS for feature in columns])
+    samples = {label: evenly(X, _WINDOWS_OF_OTHERS) for label, (X, _, _) in classes.items()}
+    everything, ends = np.concatenate(list(samples.values())), np.cumsum(list(map(len, samples.values())))
+    profiles = {}
+    for label, (X, division, speeds) in classes.items():
+        members, scores = cross_fit(make, X, division) if division else ([], np.zeros(1))
+        distances = np.split(mean_score(members, everything), ends[:-1]) if members else []
+        others = {name: float(np.median(own)) for name, own in zip(samples, distances, strict=False) if name != label}
+        quiet = np.quantile(X[:, 0, rms_columns], _QUIET_QUANTILE, axis=0)
+        rpm = [min(speeds), max(speeds)] if speeds else []
+        profiles[label] = Profile(members, float(scores.mean()), float(scores.std()), others, quiet, rpm)
+    return Guards(profiles, rms_columns, healthy_label)

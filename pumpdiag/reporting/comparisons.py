@@ -1,0 +1,85 @@
+"""The parts of an evaluation's report that put its scores in context."""
+
+from typing import Any
+
+import pandas as pd
+
+from pumpdiag.experiments.comparisons import Comparisons
+from pumpdiag.reporting.evaluation import TASKS
+from pumpdiag.reporting.report import Report
+from pumpdiag.reporting.tables import Table
+
+_SIGNIFICANT = 0.05
+
+
+def _add_rivals(report: Report, found: Comparisons, data: str, split: str) -> None:
+    rows = []
+    for role, rivals in found.rivals.items():
+        own: list[dict[str, Any]] = [
+            {"model": one.standing.candidate.name, "lead": one.lead, "p_value": one.p_value} | one.standing.overall
+            for one in rivals
+        ]
+        report.metrics[TASKS[role]]["rivals"] = own
+        rows += [
+            {"Task": TASKS[role], "Rival": one["model"], "Balanced accuracy": one["balanced_accuracy"]}
+            | {"Lead of the chosen": one["lead"], "p": one["p_value"]}
+            for one in own
+        ]
+        for first in own[:1]:
+            sure = "more than chance explains" if first["p_value"] <= _SIGNIFICANT else "which chance could explain"
+            report.findings.append(
+                f"The chosen {role} {'leads' if first['lead'] >= 0 else 'trails'} the runner-up, {first['model']}, by "
+                f"{abs(first['lead']):.3f} in balanced accuracy, {sure} (p = {first['p_value']:.3f})."
+            )
+    if rows:
+        note = "p is two-sided, from swapping the two models' answers within each group, or else each recording."
+        report.tables.append(Table("rivals", "The other candidates", pd.DataFrame(rows), data, [note], split, False))
+
+
+def _add_shuffled(report: Report, found: Comparisons, data: str, split: str) -> None:
+    rows = []
+    for role, scores in found.shuffled.items():
+        own = report.metrics[TASKS[role]]
+        own["shuffled_windows"] = scores
+        if "balanced_accuracy" in own["intervals_95"]:
+            true, leaky = own["balanced_accuracy"], scores["balanced_accuracy"]
+            rows.append({"Task": TASKS[role], "True": true, "Shuffled windows": leaky, "Inflation": leaky - true})
+    if rows:
+        note = "Shuffling puts each recording on both sides of the split. That leaks, and is shown only to compare."
+        title = "Balanced accuracy, and what shuffled windows would claim"
+        report.tables.append(Table("inflation", title, pd.DataFrame(rows), data, [note], split))
+
+
+def _add_marks(report: Report, found: Comparisons, data: str) -> None:
+    rows = [
+        {
+            "Class": label,
+            "Features": "; ".join(one.words for one in marks.deviations) or "no single feature stands out",
+            "Channels": ", ".join(
+                f"{name} {share:.0%}" for name, share in sorted(marks.channel_shares.items(), key=lambda x: -x[1])
+            ),
+        }
+        for label, marks in found.marks.items()
+    ]
+    report.metrics["drivers"] = {
+        label: {
+            "features": [{"name": one.feature.name, "standard_deviations": one.spreads} for one in marks.deviations],
+            "channels": marks.channel_shares,
+        }
+        for label, marks in found.marks.items()
+    }
+    if rows:
+        against = "the healthy windows" if "detection" in report.metrics else "the other classes"
+        note = (
+            f"The largest differences from {against}, over all the data, and each channel's share of the differences."
+        )
+        report.tables.append(Table("drivers", "What marks each class", pd.DataFrame(rows), data, [note], shown=False))
+
+
+def add_comparisons(report: Report, found: Comparisons) -> None:
+    """To the report of the evaluation that they were made for."""
+    data, split = report.metrics["data"]["name"], report.metrics["split"]["description"]
+    _add_shuffled(report, found, data, split)
+    _add_rivals(report, found, data, split)
+    _add_marks(report, found, data)
+    report.failures = list(dict.fromkeys(report.failures + found.failures))
