@@ -23,7 +23,7 @@ from yaml import YAMLError
 
 from pumpdiag.core.checks import explain
 from pumpdiag.core.errors import PumpdiagError, suggest
-from pumpdiag.core.online_settings import UpdateSettings
+from pumpdiag.core.online_settings import MonitorSettings, UpdateSettings
 from pumpdiag.core.settings import RunSettings, Settings
 
 GROUPS = ("dataset", "fusion", "features", "zoo", "split", "sweep", "experiment")
@@ -35,8 +35,18 @@ _OPEN_SECTIONS = (
     "zoo.fusion_of.",
     "sweep.grid.",
 )  # their keys are checked later, by their users
-_TEXT_KEYS = ("dataset.path", "output_dir", "cache_dir", "cluster", "model", "input", "labels")
-_ROOTS: dict[str, type[RunSettings]] = {"base": Settings, "update": UpdateSettings}
+_TEXT_KEYS = (
+    "dataset.path",
+    "dataset.folder",
+    "output_dir",
+    "cache_dir",
+    "cluster",
+    "model",
+    "input",
+    "labels",
+    "machine",
+)
+_ROOTS: dict[str, type[RunSettings]] = {"base": Settings, "monitor": MonitorSettings, "update": UpdateSettings}
 
 
 @contextmanager

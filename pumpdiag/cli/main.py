@@ -29,6 +29,7 @@ VERBS = {
         "Choose, fit and test the models on unseen recordings, and save them.",
         "dataset=files dataset.path=recordings/manifest.csv",
     ),
+    "monitor": Verb("Decide on new recordings with a saved model.", "model=model.pumpdiag input=new/", "monitor"),
     "update": Verb("Make a new model with the expert's labels.", "model=model.pumpdiag labels=expert.csv", "update"),
     "preselect": Verb("Rank the detectors and the classifiers by ten-fold validation.", "experiment=paper1"),
     "sweep": Verb("Search settings: a named sweep, or any key=a,b,c.", "models.svm.C=0.1,1,10 features.modes=3,5"),

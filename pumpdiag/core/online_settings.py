@@ -1,11 +1,13 @@
 """The settings of the verbs that start from a model file."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from pumpdiag.core.data_settings import RecordingDefaults
+from pumpdiag.core.fields import Section
 from pumpdiag.core.settings import RunSettings
+from pumpdiag.core.severity_settings import SeveritySettings
 
 
 def _needed(what: str) -> BeforeValidator:
@@ -18,6 +20,29 @@ def _needed(what: str) -> BeforeValidator:
 
 
 ModelPath = Annotated[str, _needed("model=<the model.pumpdiag that evaluate wrote>")]
+
+
+class Confirmation(Section):
+    n: PositiveInt
+    m: Annotated[int, Field(ge=1, le=10_000)]
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.n > self.m:
+            raise ValueError(f"n of the last m batches needs n to be at most m, got {self.n} of {self.m}.")
+        return self
+
+
+class MonitorSettings(RunSettings):
+    model: ModelPath
+    input: Annotated[str, _needed("input=<a recording, a folder or a manifest>")]
+    machine: str | None
+    watch: bool
+    settle_seconds: PositiveFloat
+    poll_seconds: PositiveFloat
+    confirm: Confirmation
+    dataset: RecordingDefaults
+    severity: SeveritySettings
 
 
 class UpdateSettings(RunSettings):

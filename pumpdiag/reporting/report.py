@@ -95,6 +95,8 @@ def config_text(settings: Settings) -> str:
     values["output_dir"] = None
     if settings.dataset.path:
         values["dataset"]["path"] = str(Path(settings.dataset.path).expanduser().absolute())
+    if "folder" in values["dataset"]:
+        values["dataset"]["folder"] = str(Path(settings.dataset.folder).expanduser().absolute())
     return OmegaConf.to_yaml(values)
 
 
