@@ -1,14 +1,13 @@
 """From the command line and YAML to typed settings. Hydra goes no further than this."""
 
 import copy
+import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.resources import files
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_module
@@ -21,12 +20,12 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 from yaml import YAMLError
 
+from pumpdiag.cli.config_files import GROUPS, ConfigFiles
 from pumpdiag.core.checks import explain
 from pumpdiag.core.errors import PumpdiagError, suggest
 from pumpdiag.core.online_settings import MonitorSettings, UpdateSettings
 from pumpdiag.core.settings import RunSettings, Settings
 
-GROUPS = ("dataset", "fusion", "features", "zoo", "split", "sweep", "experiment")
 MOST_TRIALS = 2000
 _OPEN_SECTIONS = (
     "dataset.exclude.",
@@ -46,6 +45,7 @@ _TEXT_KEYS = (
     "labels",
     "machine",
 )
+_WORD = re.compile(r"""'[^']*'|"[^"]*"|[^][{},:='"]+""")
 _ROOTS: dict[str, type[RunSettings]] = {"base": Settings, "monitor": MonitorSettings, "update": UpdateSettings}
 
 
@@ -68,9 +68,14 @@ class Overrides:
     for_hydra: list[str] = field(default_factory=list)  # +key, ~key and group@package
 
 
+def _quoted(word: re.Match[str]) -> str:
+    """Hydra's grammar takes letters beyond ASCII only in quotes."""
+    return word[0] if word[0].isascii() or word[0][0] in "'\"" else f"'{word[0].strip()}'"
+
+
 def _parse_one(text: str) -> Override:
     try:
-        return OverridesParser.create().parse_override(text)
+        return OverridesParser.create().parse_override(_WORD.sub(_quoted, text))
     except HydraException:
         raise PumpdiagError(
             f"Cannot read '{text}'. Write key=value, and quote a value with spaces or signs: \"key='a b'\"."
@@ -81,7 +86,7 @@ def parse_overrides(texts: Sequence[str]) -> Overrides:
     found = Overrides()
     for text in texts:
         key, _, value = text.partition("=")
-        # Paths may hold spaces, brackets and accents, which Hydra's grammar refuses.
+        # Paths may hold brackets, commas and backslashes, which mean something else to Hydra.
         if key in _TEXT_KEYS and value not in ("", "null") and not value.startswith(("'", '"', "${")):
             found.values[key] = value
             continue
@@ -126,33 +131,11 @@ def _assign(config: dict[str, Any], key: str, value: Any) -> None:
     config[last] = config[last] | value if both_sections else value
 
 
-class Composer:
-    """Composes the packaged configs, and those in the user's folders."""
-
+class Composer(ConfigFiles):
     def __init__(self, folders: Sequence[str] = (), name: str | None = None, root: str = "base") -> None:
-        """`root` is the packaged config that holds the verb's keys, and `name` any that is used in its place."""
+        super().__init__(folders, name, root)
         self.kind = _ROOTS[root]
-        self.groups = GROUPS if root == "base" else ()
-        self.folders = [Path(folder).expanduser().absolute() for folder in folders]
-        if name and Path(name).is_file():
-            self.folders.append(Path(name).absolute().parent)
-            name = Path(name).name
-        self.name = (name or root).removesuffix(".yaml")
         self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
-        for folder in self.folders:
-            if not folder.is_dir():
-                raise PumpdiagError(f"--config-dir: there is no folder {folder}.")
-        if self.name not in self.choices(""):
-            raise PumpdiagError(f"There is no config '{self.name}'. {suggest(self.name, self.choices(''))}")
-
-    def choices(self, group: str) -> dict[str, Path]:
-        """Hydra looks in the package first, so a user's file of the same name would be passed over."""
-        found: dict[str, Path] = {}
-        for folder in (Path(str(files("pumpdiag.conf"))), *self.folders):
-            for path in sorted((folder / group).glob("*.yaml")):
-                if not found.setdefault(path.stem, path).samefile(path):
-                    raise PumpdiagError(f"{path} has the name of another config, {found[path.stem]}. Rename it.")
-        return found
 
     def _compose(self, arguments: tuple[str, ...]) -> dict[str, Any]:
         if arguments not in self._composed:
@@ -176,7 +159,7 @@ class Composer:
             if not (str(choice) in self.choices(group) or (choice is None and group in ("sweep", "experiment"))):
                 raise PumpdiagError(f"There is no {group} '{choice}'. {suggest(choice, self.choices(group))}")
         with _plain_errors(self.kind):
-            chosen = (f"{group}={choice}" for group, choice in groups.items() if choice is not None)
+            chosen = (f"{group}='{choice}'" for group, choice in groups.items() if choice is not None)
             config = self._compose((*chosen, *for_hydra))
             for key, value in values.items():
                 if key not in groups:

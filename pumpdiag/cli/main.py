@@ -1,17 +1,15 @@
-"""The `pumpdiag` command. Heavy libraries are imported only once the settings are known to be sound."""
+"""The `pumpdiag` command. Its help uses the standard library alone, so that it answers at once."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
-from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from omegaconf import OmegaConf
-
-from pumpdiag.cli.configs import Command, Composer, Overrides, parse_overrides
+from pumpdiag.cli.config_files import ConfigFiles
 from pumpdiag.core.errors import PumpdiagError, suggest
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -66,15 +64,15 @@ def _summary(path: Path) -> str:
     return next((line[1:].strip() for line in lines if line.startswith("#") and "@package" not in line), "")
 
 
-def _help(verb: str, composer: Composer) -> str:
+def _help(verb: str, configs: ConfigFiles) -> str:
     lines = [_parser(verb).format_help()]
     skipped = {"sweep": (), "paper": ("sweep", "experiment")}.get(verb, ("sweep",))
-    if not composer.groups:  # the keys are few, and their config explains them
-        text = composer.choices("")[VERBS[verb].root].read_text(encoding="utf-8")
+    if not configs.groups:  # the keys are few, and their config explains them
+        text = configs.choices("")[VERBS[verb].root].read_text(encoding="utf-8")
         lines.append(text.partition("_self_\n\n")[2].rstrip())
-    for group in (*(group for group in composer.groups if group not in skipped), *["models"] * bool(composer.groups)):
+    for group in (*(group for group in configs.groups if group not in skipped), *["models"] * bool(configs.groups)):
         lines.append("models, for zoo.models, zoo.add and sweep.model:" if group == "models" else f"{group}=")
-        lines += [f"  {name:<18}{_summary(path)}" for name, path in composer.choices(group).items()]
+        lines += [f"  {name:<18}{_summary(path)}" for name, path in configs.choices(group).items()]
     return "\n".join([*lines, "", "--cfg job shows every key.", f"Example: pumpdiag {verb} {VERBS[verb].example}"])
 
 
@@ -84,54 +82,30 @@ def _overview() -> str:
     return "\n".join([*lines, "", "pumpdiag VERB --help lists the choices."])
 
 
-def _sweep_defaults(overrides: Overrides, composer: Composer) -> dict[str, Any]:
-    """What `sweep` assumes where the command line is silent."""
-    if composer.name != "base":
-        return {}
-    given = overrides.values
-    defaults: dict[str, Any] = {} if given.get("experiment") else {"dataset": "centrifugal"}
-    varied = overrides.axes.keys() - {"seed"}
-    if "sweep" in given:
-        return defaults
-    if not (varied or "sweep.model" in given):
-        own = given.get("experiment") and composer.config({"experiment": given["experiment"]}).get("sweep")
-        return defaults if own else defaults | {"sweep": "kernel_scales"}
-    keys = [*overrides.axes, *given]
-    named = [key.split(".")[1] for key in keys if key.startswith("models.")]
-    on_features = ["svm"] if any(key.partition(".")[0] == "features" for key in keys) else []
-    return defaults | {"sweep": "custom", "sweep.model": [*named, *on_features, "ms_cnn"][0]}
-
-
 def _run(verb: str, arguments: Sequence[str]) -> int:
     options = _parser(verb).parse_intermixed_args(arguments)
-    composer = Composer(options.config_dir, options.config_name, VERBS[verb].root)
     if options.help:
-        print(_help(verb, composer))
+        print(_help(verb, ConfigFiles(options.config_dir, options.config_name, VERBS[verb].root)))
         return 0
-    overrides = parse_overrides(options.overrides)
-    if verb == "sweep":
-        overrides.values = _sweep_defaults(overrides, composer) | overrides.values
-    elif overrides.axes:
-        key = next(iter(overrides.axes))
-        raise PumpdiagError(f"{key} has several values. Use `pumpdiag sweep` to try each, or {key}=[a,b] for a list.")
-    if options.cfg:
-        config = OmegaConf.create(composer.config(overrides.values, overrides.for_hydra))
-        part = OmegaConf.select(config, options.package or "")
-        print(OmegaConf.to_yaml(part).rstrip() if OmegaConf.is_config(part) else part)
-        return 0
-    command = Command(composer, overrides, getattr(options, "quick", False))
-    if verb != "paper":
-        _ = command.settings  # is checked before the slow imports
-    return import_module(f"pumpdiag.cli.verbs.{verb}").run(command)
+    from pumpdiag.cli.launch import launch
+
+    return launch(verb, VERBS[verb].root, options)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("pumpdiag")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     verb, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    atexit.register(gc.freeze)  # or the exit spends a tenth of a short run on collecting the libraries' objects
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a label must not end a run on a terminal that lacks its letters
     try:
         if verb in ("-h", "--help", "--version"):
-            print(version("pumpdiag") if verb == "--version" else _overview())
+            print(_version() if verb == "--version" else _overview())
             return 0
         if verb not in VERBS:
             raise PumpdiagError(f"There is no verb '{verb}'. {suggest(verb, VERBS)}")

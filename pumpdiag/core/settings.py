@@ -19,6 +19,7 @@ from pydantic import (
 
 from pumpdiag.core.bearing import Bearing
 from pumpdiag.core.data_settings import DatasetSettings, SimulatorSettings
+from pumpdiag.core.errors import PumpdiagError, suggest
 from pumpdiag.core.fields import Fraction, Fusion, Names, Section, Seed, Share, listed
 
 
@@ -154,6 +155,11 @@ class Settings(RunSettings, TrainingSettings):
     models: dict[str, dict[str, Any]]
     sweep: SweepSettings | None = None
     published: dict[str, PublishedTable] = Field(default_factory=dict)
+
+    def spec_of(self, model: str) -> dict[str, Any]:
+        if model not in self.models:
+            raise PumpdiagError(f"There is no model '{model}'. {suggest(model, self.models)}")
+        return self.models[model]
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change a result."""

@@ -47,9 +47,7 @@ class Candidate:
 
 def role_of(model: str, settings: Settings) -> Role:
     """Also checks the model's settings, before any work."""
-    if model not in settings.models:
-        raise PumpdiagError(f"There is no model '{model}'. {suggest(model, settings.models)}")
-    spec = settings.models[model]
+    spec = settings.spec_of(model)
     for key in spec:
         if key.startswith("_") and key not in _RESERVED:
             raise PumpdiagError(f"models.{model} has the unknown key '{key}'. {suggest(key, _RESERVED)}")

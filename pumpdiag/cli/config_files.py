@@ -1,0 +1,36 @@
+"""Which YAML files there are to choose from. The help needs no more than this, so Hydra is not imported."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+
+from pumpdiag.core.errors import PumpdiagError, suggest
+
+GROUPS = ("dataset", "fusion", "features", "zoo", "split", "sweep", "experiment")
+
+
+class ConfigFiles:
+    """The packaged configs, and those in the user's folders."""
+
+    def __init__(self, folders: Sequence[str] = (), name: str | None = None, root: str = "base") -> None:
+        """`root` is the packaged config that holds the verb's keys, and `name` any that is used in its place."""
+        self.groups = GROUPS if root == "base" else ()
+        self.folders = [Path(folder).expanduser().absolute() for folder in folders]
+        if name and Path(name).is_file():
+            self.folders.append(Path(name).absolute().parent)
+            name = Path(name).name
+        self.name = (name or root).removesuffix(".yaml")
+        for folder in self.folders:
+            if not folder.is_dir():
+                raise PumpdiagError(f"--config-dir: there is no folder {folder}.")
+        if self.name not in self.choices(""):
+            raise PumpdiagError(f"There is no config '{self.name}'. {suggest(self.name, self.choices(''))}")
+
+    def choices(self, group: str) -> dict[str, Path]:
+        """Hydra looks in the package first, so a user's file of the same name would be passed over."""
+        found: dict[str, Path] = {}
+        for folder in (Path(str(files("pumpdiag.conf"))), *self.folders):
+            for path in sorted((folder / group).glob("*.yaml")):
+                if not found.setdefault(path.stem, path).samefile(path):
+                    raise PumpdiagError(f"{path} has the name of another config, {found[path.stem]}. Rename it.")
+        return found
