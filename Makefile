@@ -30,7 +30,8 @@ paper: install
 paper-quick: install
 	$(BIN)/pumpdiag paper --quick $(ON_DATA) $(ARGS)
 
-bench: install
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python -m benchmarks.vmd
-	$(BIN)/python -m benchmarks.sweep $(ARGS)
+# aeon caps the versions of numba and NumPy, so the peers get an environment of their own.
+bench:
+	@test -x .venv-bench/bin/python || $(PYTHON) -m venv .venv-bench
+	@.venv-bench/bin/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,bench,minirocket]"
+	@.venv-bench/bin/python -m benchmarks $(ARGS)
