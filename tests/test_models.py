@@ -69,6 +69,8 @@ def test_a_limit_from_unseen_windows_survives_a_model_that_memorises():
 @pytest.mark.parametrize("name", Composer().choices("models"))
 def test_every_model_keeps_the_contract(settings, name):
     """It learns, pools a window's views, repeats with its seed, and survives a trip to another process."""
+    if name == "minirocket":
+        pytest.importorskip("aeon")
     item, rng = candidate(name, "together", 3, settings()), np.random.default_rng(1)
     estimator = clone(item.estimator())
     y = np.repeat(["a", "b"], 40)
