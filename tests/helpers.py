@@ -6,6 +6,7 @@ from scipy.io import savemat
 
 SMALL_RIG = ("simulator.runs=3", "simulator.healthy_runs=6", "simulator.windows=4", "split.folds=3")
 SMALL_SWEEP = ("simulator.runs=3", "simulator.windows=2", "dataset.set=A", "dataset.window=250")
+VIEWS = "zoo.models=[view_distance,view_lda]"
 
 
 def tones(frequencies, samples, rng, noise=0.1):
@@ -35,6 +36,21 @@ def pumps(labels=("normal", "worn"), groups=3, files=2, windows=6, seed=0):
         for number, label in enumerate(labels)
         for group in range(groups)
         for file in range(files)
+    ]
+
+
+def mounted(faults, groups=6, windows=10, seed=0):
+    """A recording per group, each with a gain of its own. `faults` has the tones that each label adds to the shaft's."""
+    rng, t = np.random.default_rng(seed), np.arange(256 * windows)
+
+    def samples(added):
+        waves = sum(np.sin(2 * np.pi * f * t + rng.uniform(0, 6)) for f in (0.025, *added))
+        return rng.uniform(0.9, 1.1) * (waves + 0.1 * rng.standard_normal(len(t)))
+
+    return [
+        {"samples": samples(added), "label": label, "group": f"{label}{group}", "rpm": 1500}
+        for label, added in faults.items()
+        for group in range(groups)
     ]
 
 

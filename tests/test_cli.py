@@ -38,7 +38,7 @@ def test_every_config_composes(settings, choice):
         ("evaluate dataset.point=9", "must be 0 to 4"),
         ("evaluate models.svm.C=-1", "models.svm: C: the value should be greater than 0"),
         ("evaluate zoo=paper1 models.isolation_forest.n_estimators=0", "n_estimators"),
-        ("evaluate models.cnn.epochs=3", "the zoo has no cnn"),
+        ("evaluate models.cnn.epochs=3", "Add zoo.add=cnn"),
         ("evaluate features=raw features._target_=sklearn.decomposition.PCA", "needs no fitting"),
         ("evaluate jobs=0", "-1 for every core"),
         ("evaluate device=cuda:99", "no such GPU"),

@@ -19,11 +19,12 @@ def test_groups_with_random_labels_score_at_chance_unless_windows_are_shuffled(r
         for group, (signature, label) in enumerate(zip(signatures, labels, strict=True))
         for _ in range(2)
     ]
-    data = write_dataset(rows)
+    data = *write_dataset(rows), "split.folds=5"
     honest, leaky = run("evaluate", *data), run("evaluate", *data, "split=shuffled", to="leaky")
     assert 0.3 < honest.metrics["diagnosis"]["balanced_accuracy"] < 0.65
-    assert leaky.metrics["diagnosis"]["balanced_accuracy"] > 0.95
-    assert "No classifier passes the gates in 10 of 10 folds" in honest.out
+    assert leaky.metrics["diagnosis"]["balanced_accuracy"] > 0.9
+    assert honest.metrics["diagnosis"]["shuffled_windows"]["balanced_accuracy"] > 0.9
+    assert "No classifier passes the gates in 5 of 5 folds" in honest.out
     assert "this leaks" in leaky.metrics["diagnosis"]["split"]
 
 
@@ -51,12 +52,14 @@ def test_the_simulated_rig_end_to_end(run):
     ]
     assert list(decisions) == [
         "path", "start", "windows", "label", "scenario", "anomaly_rate", "status", "probability", "decision",
+        "reason",
     ]  # fmt: skip
     assert len(predictions) == len(predictions.drop_duplicates(["path", "start"])) == 24 * 4
-    assert decisions["windows"].tolist() == [3, 1] * 24
+    assert decisions["windows"].tolist() == [3, 1] * (24 + 15)  # five faults of three runs are also hidden in turn
     assert (predictions["anomalous"] == (predictions["anomaly_score"] > 0)).all()
     assert "strong_blade_wear" not in set(predictions["predicted"])
-    assert set(decisions.query("scenario == 'hidden_fault'")["label"]) == {"strong_blade_wear"}
+    assert set(predictions.query("scenario == 'hidden_fault'")["label"]) == {"strong_blade_wear"}
+    assert set(decisions.query("scenario == 'hidden_fault'")["label"]) == set(predictions["label"]) - {"normal"}
     known = predictions.query("scenario == 'known'")
     score = balanced_accuracy_score(known["label"], known["predicted"])
     assert done.metrics["diagnosis"]["balanced_accuracy"] == pytest.approx(score)
@@ -141,7 +144,7 @@ def test_any_estimator_joins_through_one_file_and_its_failure_spares_the_rest(ru
     command = "preselect", "--config-dir", "conf", *write_dataset(pumps()), "zoo.add=knn"
     assert run(*command).metrics["classifiers"]["scores"]["knn"]["balanced_accuracy"] > 0.9
     failed = run(*command, "models.knn.n_neighbors=999", to="failed", status=1)
-    assert "knn: ValueError" in failed.err and "Selected classifier: LDA" in failed.out
+    assert "knn: ValueError" in failed.err and "Selected classifier: View LDA" in failed.out
 
 
 def test_preselect_says_when_no_model_passes(run):

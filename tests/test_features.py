@@ -7,6 +7,7 @@ from scipy.io import savemat
 from benchmarks.plain_features import plain_features, plain_statistics
 from pumpdiag.dsp import vmd
 from pumpdiag.dsp.statistics import NAMES, statistics
+from pumpdiag.experiments.fits import Fits
 from pumpdiag.experiments.workspace import Workspace
 from pumpdiag.features import BandPowers, VMDFeatures
 from pumpdiag.models.zoo import candidate
@@ -59,9 +60,10 @@ def test_band_powers_hold_a_tone_s_mean_square():
 
 
 def svm_inputs(settings, fusion="concat"):
-    workspace = Workspace(settings)
-    windows = workspace.windows(settings)
-    return windows, workspace.inputs(windows, candidate("svm", fusion, len(windows.channels), settings))
+    with Workspace(settings) as workspace:
+        fits = Fits(settings, workspace)
+        recipe = candidate("svm", fusion, len(fits.windows.channels), settings).features
+        return fits.windows, fits.inputs(recipe)(np.arange(len(fits.windows)))
 
 
 def test_fusions(settings):

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from pumpdiag.cli.configs import Composer
 from pumpdiag.models import AKPCA, OCSVM, LinearSVM, Mahalanobis, svm
 from pumpdiag.models.pooled import PooledClassifier, PooledDetector
 from pumpdiag.models.zoo import candidate
-from pumpdiag.validation.calibration import calibrate
+from pumpdiag.validation.calibration import Division, calibrate
 
 RNG = np.random.default_rng(0)
 TRAIN, NEW = (RNG.standard_normal((rows, 6)) * np.arange(1, 7) / 4 for rows in (400, 50))
@@ -54,16 +55,17 @@ def test_the_svm_is_one_against_the_rest(classes, monkeypatch):
     assert (LinearSVM().fit(X, y).predict(X) == reference.predict(X)).mean() > 0.95
 
 
-def test_a_limit_from_unseen_windows_survives_a_model_that_memorises():
+def test_a_limit_from_unseen_windows_survives_a_model_that_memorises(settings):
     healthy, new = RNG.standard_normal((2, 200, 1, 6))
 
-    def alarms(folds):
-        model = calibrate(lambda: PooledDetector(AKPCA(n_components=1000), True, 0), healthy, folds, 0.95)
+    def alarms(division):
+        make = partial(PooledDetector.untrained, AKPCA(n_components=1000), True, 0)
+        model = calibrate(make, healthy, division, settings().limit)
         return (model.anomaly_scores(new) > 0).mean()
 
     first, second = np.split(np.arange(200), 2)
-    assert alarms([]) > 0.9
-    assert alarms([(first, second), (second, first)]) < 0.15
+    assert alarms(None) > 0.9
+    assert alarms(Division([(first, second), (second, first)], np.arange(200) // 10)) < 0.15
 
 
 @pytest.mark.parametrize("name", Composer().choices("models"))
@@ -75,13 +77,13 @@ def test_every_model_keeps_the_contract(settings, name):
     estimator = clone(item.estimator())
     y = np.repeat(["a", "b"], 40)
     X = rng.standard_normal((80, 3, 40)) + 3 * (y == "b")[:, None, None] * np.sin(np.arange(40))
-    X = X if item.standardize else X[:, :, None]
+    X = X[:, :, None] if item.features.is_raw else X
 
     def answers():
         if item.role == "detector":
-            model = PooledDetector(estimator, item.standardize, 0).fit(X[:30])
+            model = PooledDetector.untrained(estimator, item.standardize, 0).fit(X[:30])
             return pickle.loads(pickle.dumps(model)).scores(X[30:])
-        model = PooledClassifier(estimator, item.standardize, 0).fit(X[::2], y[::2])
+        model = PooledClassifier.untrained(estimator, item.standardize, 0).fit(X[::2], y[::2])
         return pickle.loads(pickle.dumps(model)).predict(X[1::2])[0]
 
     found = answers()

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
@@ -8,7 +7,7 @@ from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.experiments.fits import Fits
 from pumpdiag.experiments.preselection import passes_gates
 from pumpdiag.experiments.workspace import Workspace
-from pumpdiag.monitoring.decisions import decide, judge
+from pumpdiag.monitoring.decisions import Rule
 from pumpdiag.validation.metrics import cross_entropy, detection_scores, diagnosis_scores, half_interval
 from pumpdiag.validation.protocols import evaluation_rounds, sweep_plan
 from tests.helpers import pumps, write_dataset
@@ -30,7 +29,7 @@ def test_groups_stay_whole_at_every_level(fits, seed):
         for group in rng.choice(pool, rng.integers(5, pool + 1), replace=False)
     ]
     own = fits(*write_dataset(rows), f"seed={seed}")
-    windows, rounds = own.windows, evaluation_rounds(own.splitter)
+    windows, rounds = own.windows, evaluation_rounds(own.splitter, 10)
     assert len(rounds) == min(10, len(set(windows.group)))
     assert sorted(np.concatenate([one.known for one in rounds])) == list(range(len(windows)))
     for one in rounds:
@@ -63,7 +62,7 @@ def test_without_groups_independence_is_said_to_be_unknown(fits):
 
 def test_split_by_wins_and_counts_the_shared_groups(fits):
     own = fits(*write_dataset(pumps(files=3)), "split.by=rpm", "split=paper1")
-    folds = [one.plans["classifier"].final for one in evaluation_rounds(own.splitter)]
+    folds = [one.plans["classifier"].final for one in evaluation_rounds(own.splitter, 10)]
     assert [set(own.windows.column("rpm")[fold.test]) for fold in folds] == [{"1000"}, {"1500"}, {"2000"}]
     assert own.splitter.describe(folds) == "by rpm (6 of 6 groups on both sides)"
 
@@ -71,12 +70,12 @@ def test_split_by_wins_and_counts_the_shared_groups(fits):
 def test_a_class_too_small_to_split_is_named(fits):
     own = fits(*write_dataset(pumps() + pumps(["rare"], 1, 1, 2, seed=1)))
     with pytest.raises(PumpdiagError, match="'rare' has too few windows"):
-        evaluation_rounds(own.splitter)
+        evaluation_rounds(own.splitter, 10)
 
 
 def test_paper1_has_table_3_s_sizes(fits):
     own = fits("experiment=paper1")
-    (one,), healthy = evaluation_rounds(own.splitter), own.windows.healthy
+    (one,), healthy = evaluation_rounds(own.splitter, 10), own.windows.healthy
     detector, classifier = one.plans["detector"], one.plans["classifier"]
     assert len({fold.test.tobytes() for fold in detector.validation}) == 10
     for fold in detector.validation:
@@ -134,8 +133,11 @@ def test_always_alarming_passes_only_the_published_gate(settings):
 
 def test_algorithm_1_gives_table_10(settings):
     chosen = settings("experiment=paper1")
-    rows = chosen.published["table10_decisions"].rows
-    decisions = [decide(row["ADR"], row["MPS"] == "normal", row["P_MPS"], chosen.rule) for row in rows]
+    rule, place = Rule.of(chosen, "normal", 0.5), (np.arange(1000) + 0.5) / 1000
+    decisions = []
+    for row in chosen.published["table10_decisions"].rows:
+        predicted = np.where(place < row["P_MPS"], row["MPS"], np.resize(list("abcde"), 1000))
+        decisions.append(rule.judge({"anomalous": place < row["ADR"], "predicted": predicted}).decision)
     assert decisions == ["expert", "act", "act", "act", "act", "act", "expert"]
 
 
@@ -146,11 +148,12 @@ def test_algorithm_1_gives_table_10(settings):
         ([1] + [0] * 10, ["normal"] * 11, "monitor"),
         ([0] * 10, ["worn"] * 10, "expert"),
         ([0, 0], ["normal", "worn"], "expert"),
-        ([0], [None], "monitor"),
-        ([1], [None], "expert"),
-        ([None], ["worn"], "act"),
+        ([0], None, "monitor"),
+        ([1], None, "expert"),
+        (None, ["worn"], "act"),
     ],
 )
 def test_algorithm_1_at_its_edges(settings, anomalous, predicted, decision):
-    windows = pd.DataFrame({"anomalous": anomalous, "predicted": predicted})
-    assert judge(windows, "normal", settings().rule)["decision"] == decision
+    given = {"anomalous": anomalous, "predicted": predicted}
+    windows = {name: np.array(values) for name, values in given.items() if values}
+    assert Rule.of(settings("experiment=paper1"), "normal", 0.5).judge(windows).decision == decision
