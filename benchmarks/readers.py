@@ -1,10 +1,6 @@
-"""Each reader beside the bare library call, which checks nothing and finds no names, units or rate.
-
-python -m benchmarks.readers
-"""
+"""Each reader beside the bare library call, which checks nothing and finds no names, units or rate."""
 
 import tempfile
-import timeit
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -19,11 +15,12 @@ import pyuff
 import soundfile
 from scipy.io import loadmat, savemat, wavfile
 
+from benchmarks.measuring import Row, best, cell, listed
 from pumpdiag.recordings.formats import read_signals
 
 RATE_HZ = 10_240
 NAMES = ["x", "y", "z"]
-SIZES = {"tiny": 1024, "usual": 5 * RATE_HZ, "10x": 50 * RATE_HZ}  # samples per channel
+_LENGTHS = (1024, 2 * RATE_HZ, 20 * RATE_HZ)
 
 
 def _table(samples: np.ndarray) -> pd.DataFrame:
@@ -114,25 +111,17 @@ FORMATS: dict[str, tuple[Callable[[Path, np.ndarray], Any], str, Callable[[Path]
 }
 
 
-def _seconds(read: Callable[[Path], Any], path: Path) -> float:
-    """The best of three, so the first import does not count."""
-    return min(timeit.repeat(partial(read, path), number=1, repeat=3))
+def _cell(name: str, length: int) -> str:
+    write, _, read_with_peer = FORMATS[name]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        write(path, np.random.default_rng(0).standard_normal((len(NAMES), length)).round(6))
+        # Some readers are lazy, so the samples are asked for.
+        return cell(best(lambda: read_signals(path).samples[:, :]), best(partial(read_with_peer, path)))
 
 
-def rows(sizes: dict[str, int] = SIZES) -> Iterator[dict[str, Any]]:
-    for name, (write, peer, read_with_peer) in FORMATS.items():
-        for size, length in sizes.items():
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, name)
-                write(path, np.random.default_rng(0).standard_normal((len(NAMES), length)).round(6))
-                yield {
-                    "what": f"read {name}",
-                    "size": size,
-                    "seconds": _seconds(read_signals, path),
-                    "peer": peer,
-                    "peer_seconds": _seconds(read_with_peer, path),
-                }
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(rows()).to_string(index=False))
+def rows(quick: bool) -> Iterator[Row]:
+    lengths = (32, 32, 32) if quick else _LENGTHS
+    yield Row(f"Readers: 3 channels of {listed(lengths)} samples of noise")
+    for name, (_, peer, _) in FORMATS.items():
+        yield Row(f"`{name}`", [_cell(name, length) for length in lengths], peer)

@@ -1,17 +1,20 @@
-"""The kernel-scale sweep against the same networks in plain PyTorch: python -m benchmarks.sweep [--full]"""
+"""The kernel-scale sweep against the same networks in plain PyTorch.
 
-import argparse
-import subprocess
-import sys
+`python -m benchmarks.sweep` trains the plain networks for all their epochs, to check the estimate from a few.
+"""
+
 import tempfile
-import time
 import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from joblib import cpu_count
 from torch.nn.functional import cross_entropy
 
+from benchmarks.measuring import Row, cell, command, places, print_timings, timed
 from benchmarks.plain_network import plain_network
 from pumpdiag.cli.configs import Composer, Overrides
 from pumpdiag.cli.grids import grid_points
@@ -20,18 +23,13 @@ from pumpdiag.experiments.workspace import Workspace
 from pumpdiag.models.networks.optimizers import make_optimizer
 
 SWEEP = {"dataset": "centrifugal", "sweep": "kernel_scales"}
-SAMPLED_EPOCHS = 4
+_SAMPLED_EPOCHS = 3
+_TOY = {"models.ms_cnn.epochs": 2, "simulator.windows": 2, "dataset.window": 250}
 
 
-def command_seconds(*overrides: str) -> float:
-    """The whole command from an empty cache: start-up, simulation, training, tables and figures."""
+def command_seconds(values: dict[str, Any]) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        places = [f"cache_dir={folder}/cache", f"output_dir={folder}/out", "device=cpu"]
-        started = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-m", "pumpdiag", "sweep", *overrides, *places], check=True, capture_output=True
-        )
-        return time.perf_counter() - started
+        return command("sweep", *(f"{key}={value}" for key, value in values.items()), *places(Path(folder))).seconds
 
 
 def plain_epoch_seconds(trial: Trial, epochs: int) -> list[float]:
@@ -43,9 +41,8 @@ def plain_epoch_seconds(trial: Trial, epochs: int) -> list[float]:
     train, validation = torch.from_numpy(trial.validation.train), torch.from_numpy(trial.validation.test)
     network = plain_network(*x.shape[1:], len(windows.labels), settings.layers())
     optimizer = make_optimizer(settings.optimizer, network.parameters(), None)
-    seconds = []
-    for _ in range(epochs):
-        started = time.perf_counter()
+
+    def epoch() -> None:
         network.train()
         for batch in train[torch.randperm(len(train))].split(settings.batch_size):
             optimizer.zero_grad()
@@ -55,40 +52,34 @@ def plain_epoch_seconds(trial: Trial, epochs: int) -> list[float]:
         with torch.no_grad():
             for batch in validation.split(settings.batch_size):
                 cross_entropy(network(x[batch]), y[batch])
-        seconds.append(time.perf_counter() - started)
-    return seconds
+
+    return [timed(epoch)[0] for _ in range(epochs)]
 
 
-def plain_seconds(full: bool) -> float:
+def plain_seconds(values: dict[str, Any], full: bool) -> float:
     """Training alone, one fit after another, on all threads."""
     torch.set_num_threads(cpu_count())
     composer, total = Composer(), 0.0
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        overrides = Overrides(SWEEP | {"cache_dir": folder})
+        overrides = Overrides(values | {"cache_dir": folder})
         settings = composer.settings(overrides.values)
         with Workspace(settings) as workspace:
             for point in grid_points(composer, overrides, settings, workspace):
                 trial = Trial(point, workspace)
                 epochs = trial.candidate.epochs
-                seconds = plain_epoch_seconds(trial, epochs if full else SAMPLED_EPOCHS)
+                seconds = plain_epoch_seconds(trial, epochs if full else _SAMPLED_EPOCHS)
                 total += sum(seconds) if full else epochs * np.median(seconds[1:])
     return total
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--full", action="store_true", help="train the plain networks for all their epochs")
-    full = parser.parse_args().full
-    command_seconds("models.ms_cnn.epochs=1", "simulator.windows=2")  # numba compiles once per install
-    print(f"\nNine networks, 60 epochs, simulated centrifugal rig, {cpu_count()} cores.\n")
-    print("| | Seconds | vs plain PyTorch |\n|---|---|---|")
-    plain = plain_seconds(full)
-    how = "all epochs" if full else f"scaled up from {SAMPLED_EPOCHS} epochs of each network"
-    print(f"| Plain PyTorch, training alone ({how}) | {plain:.0f} | 1× |", flush=True)
-    for name, halving in (("every trial in full", "false"), ("with early dropping", "true")):
-        seconds = command_seconds(f"sweep.halving={halving}")
-        print(f"| `pumpdiag sweep`, {name} | {seconds:.0f} | {plain / seconds:.1f}× |", flush=True)
+def rows(quick: bool, full: bool = False) -> Iterator[Row]:
+    values = SWEEP | (_TOY if quick else {})
+    yield Row("The kernel-scale sweep: nine networks on the simulated centrifugal rig, from an empty cache")
+    plain = plain_seconds(values, full)
+    peer = "plain PyTorch, every epoch" + f", estimated from {_SAMPLED_EPOCHS}" * (not full)
+    for name, halving in (("`sweep sweep.halving=false`", False), ("`sweep`, which drops networks early", True)):
+        yield Row(name, ["", cell(command_seconds(values | {"sweep.halving": halving}), plain), ""], peer)
 
 
 if __name__ == "__main__":
-    main()
+    print_timings(rows(quick=False, full=True))

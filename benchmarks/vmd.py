@@ -1,6 +1,5 @@
-"""VMD and the 162 features against their peers, on one core: python -m benchmarks.vmd"""
+"""VMD and the 162 features against their peers by the signal's length, on one core: python -m benchmarks.vmd"""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ import fast_vmdpy
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import print_table, timed
 from benchmarks.plain_features import plain_features, plain_vmd, without_nyquist
 from pumpdiag.dsp import vmd
 from pumpdiag.features import VMDFeatures
@@ -28,11 +28,10 @@ def signals(length: int, count: int) -> np.ndarray:
     return rows / np.sqrt(np.mean(rows**2, axis=1, keepdims=True))
 
 
-def timed(work: Callable[[Any], Any], inputs: Any, count: int) -> tuple[float, list[Any]]:
+def per_signal(work: Callable[[Any], Any], inputs: Any, count: int) -> tuple[float, list[Any]]:
     """Milliseconds per signal, and the results."""
-    started = time.perf_counter()
-    results = [work(item) for item in inputs]
-    return (time.perf_counter() - started) / count * 1e3, results
+    seconds, results = timed(lambda: [work(item) for item in inputs])
+    return seconds / count * 1e3, results
 
 
 def fast_peer(signal: np.ndarray) -> Any:
@@ -49,11 +48,11 @@ def measure(length: int, count: int) -> list[str]:
     for warm_up in (ours, features):  # compile first, for the peer too
         warm_up(rows[:1])
     fast_peer(rows[0, :256])
-    own, (modes,) = timed(ours, [batch], len(batch))
-    slow, references = timed(plain_vmd, rows, count)
-    fast, _ = timed(fast_peer, rows, count)
-    own_features, _ = timed(features, [batch], len(batch))
-    slow_features, _ = timed(plain_features, rows, count)
+    own, (modes,) = per_signal(ours, [batch], len(batch))
+    slow, references = per_signal(plain_vmd, rows, count)
+    fast, _ = per_signal(fast_peer, rows, count)
+    own_features, _ = per_signal(features, [batch], len(batch))
+    slow_features, _ = per_signal(plain_features, rows, count)
     errors = [
         np.abs(without_nyquist(found - reference)).max()
         for found, (reference, _, converged) in zip(modes, references, strict=False)
@@ -73,11 +72,9 @@ def measure(length: int, count: int) -> list[str]:
 
 def main() -> None:
     print("One core; windows of the simulated ESWP rig; times in ms per signal.\n")
-    print("| Samples | VMD | vs vmdpy | vs fast-vmdpy | 162 features | vs vmdpy + NumPy | Largest error (converged) |")
-    print("|---" * 7 + "|")
+    header = ["Samples", "VMD", "vs vmdpy", "vs fast-vmdpy", "162 features", "vs vmdpy + NumPy"]
     with threadpool_limits(1):
-        for length, count in SIGNALS_BY_LENGTH.items():
-            print(f"| {' | '.join(measure(length, count))} |", flush=True)
+        print_table([*header, "Largest error (converged)"], (measure(*size) for size in SIGNALS_BY_LENGTH.items()))
 
 
 if __name__ == "__main__":

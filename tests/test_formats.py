@@ -20,7 +20,7 @@ import pytest
 import pyuff
 from scipy.io import savemat, wavfile
 
-from benchmarks.readers import FORMATS, NAMES, RATE_HZ, rows
+from benchmarks.readers import FORMATS, NAMES, RATE_HZ
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.features.bands import BandPowers
 from pumpdiag.recordings import formats, readers
@@ -280,10 +280,6 @@ def test_listing_the_formats_imports_no_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True, cwd=root).stdout
     heavy = {"h5py", "nptdms", "pandas", "pyarrow", "python_calamine", "pyuff", "scipy", "soundfile"}
     assert not heavy & set(loaded.split())
-
-
-def test_the_benchmark_runs():
-    assert [row["size"] for row in rows({"tiny": 32})] == ["tiny"] * len(FORMATS)
 
 
 REAL = {
