@@ -43,7 +43,7 @@ class RunFolder:
 
     def _state(self) -> dict[str, object] | None:
         try:
-            return dict(json.loads((self.path / _MARKER).read_text()))
+            return dict(json.loads((self.path / _MARKER).read_text(encoding="utf-8")))
         except (OSError, ValueError, TypeError):
             return None
 

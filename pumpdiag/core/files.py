@@ -21,8 +21,10 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
             os.fsync(stream.fileno())
         partial.replace(path)
     except OSError as error:
+        # Windows refuses to replace a file that is open, as a table in Excel is.
+        fix = "Close any program that has it open" if isinstance(error, PermissionError) else "Free some space"
         raise PumpdiagError(
-            f"Cannot write {path}: {error.strerror or error}. Free some space, or choose another "
+            f"Cannot write {path}: {error.strerror or error}. {fix}, or choose another "
             "output_dir or cache_dir. The same command then resumes."
         ) from error
     finally:

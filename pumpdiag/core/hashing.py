@@ -41,7 +41,12 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def code_digest() -> str:
-    """Changes with any code that computes a result."""
+    """Changes with any code that computes a result. A cluster compares it, so it is the same on every system."""
     root = Path(__file__).parents[1]
-    sources = sorted(path for path in root.rglob("*.py") if path.parent.name not in ("cli", "reporting"))
-    return digest(library_versions(), [file_digest(path) for path in sources])
+    # conf is within the package in a wheel, and beside it in a checkout.
+    sources = [
+        path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in ("cli", "reporting", "conf")
+    ]
+    return digest(
+        library_versions(), {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in sources}
+    )

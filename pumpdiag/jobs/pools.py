@@ -9,6 +9,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from multiprocessing.connection import Pipe, wait
 from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
@@ -16,7 +17,9 @@ from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import code_digest
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 class Pool:
@@ -52,15 +55,14 @@ class ThreadPool(Pool):
         self.executor.shutdown(cancel_futures=True)
 
 
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
+def _follow(lifeline: Any) -> None:
+    """Leave Ctrl-C to the parent, and never outlive it. On Windows, the parent's id would not show its death."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        wait([lifeline])  # Nothing is ever sent: it ends when the parent's end closes.
         os._exit(1)
 
-    # loky would take the import of torch for a leak, and restart the worker after every network.
+    # loky would take the import of torch for a leak, and restart the worker. It has no public setting for this.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
@@ -70,10 +72,11 @@ class ProcessPool(Pool):
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self.newest: Future | None = None
+        self.lifeline, self._own_end = Pipe(duplex=False)
         self.executor = self._executor()
 
     def _executor(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self.workers, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD)
+        return ProcessPoolExecutor(self.workers, initializer=_follow, initargs=(self.lifeline,), env=_ONE_THREAD)
 
     def slots(self) -> int:
         return 2 * self.workers

@@ -48,7 +48,7 @@ def _content_key(file: Path, folder: Path) -> str:
     stamp = digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, opening)
     memo = folder / "seen" / digest(str(file.absolute()))
     with suppress(OSError, ValueError):
-        seen, key = memo.read_text().split()
+        seen, key = memo.read_text(encoding="utf-8").split()
         if seen == stamp:
             return key
     is_settled = time.time() - max(status.st_mtime, status.st_ctime) > _SETTLED_SECONDS
