@@ -69,7 +69,7 @@ def test_a_cut_off_file_is_refused(name):
     data = saved(name).read_bytes()
     for size in (0, 3, 30, 200, len(data) // 2 + 11, len(data) - 40):
         Path(name).write_bytes(data[:size])
-        refused(name, r"empty|cut short|not a whole|fewer than two|no columns")
+        refused(name, r"empty|cut short|not a whole|fewer than two|no columns|holds no waveform")
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -238,3 +238,7 @@ def test_real_mat_files(real_data):
     np.testing.assert_array_equal(found.samples[0], loadmat(misnamed)["X173_DE_time"][:, 0])
     with pytest.raises(PumpdiagError, match="Did you mean 'X173_DE_time'"):
         read_signals(misnamed, ["X174_DE_time"])
+
+
+def test_mat_logicals_are_no_signals():
+    assert mat({"x": X[0], "valid": X[0] > 0}).channels == ["x"]

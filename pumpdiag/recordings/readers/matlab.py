@@ -51,6 +51,8 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
         order = {b"IM": "<", b"MI": ">"}.get(stream.read(_HEADER_BYTES)[-2:])  # None in version 4
         size = path.stat().st_size
         check_size(size_bytes=_unpacked_bytes(stream, order, _HEADER_BYTES, size) if order else size)
-        check_size(sum(prod(shape) for _, shape, kind in whosmat(stream) if kind != "sparse"))
-        variables = loadmat(stream, simplify_cells=True)
+        # scipy gives logicals as numbers, which would pass for signals.
+        shapes = {name: shape for name, shape, kind in whosmat(stream) if kind not in ("sparse", "logical")}
+        check_size(sum(map(prod, shapes.values())))
+        variables = loadmat(stream, simplify_cells=True, variable_names=list(shapes))
     return combine(tree_channels({name: value for name, value in variables.items() if name[:2] != "__"}), wanted)
