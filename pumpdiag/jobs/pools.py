@@ -127,6 +127,8 @@ class DaskPool(Pool):
             raise PumpdiagError(
                 f"No Dask scheduler answers at {address} ({error}). Start one, or leave cluster unset."
             ) from None
+        except (TypeError, RuntimeError) as error:  # tls:// without certificates, or tcp:// where they are required
+            raise PumpdiagError(f"Dask's security settings do not fit {address}: {error}") from None
         self.executor = self.client.get_executor(pure=False)
         if not self.client.nthreads():
             say(f"The cluster at {address} has no workers yet. Jobs will wait for them.")
