@@ -390,7 +390,7 @@ def test_a_long_recording_streams(load, monkeypatch):
 
 
 def incoming(path, layout, store=None, **defaults):
-    (entry,), _ = list_inputs(Path(path), RecordingDefaults(**defaults))
+    (entry,) = list_inputs(Path(path), RecordingDefaults(**defaults)).entries
     return open_recording(entry, Layout(**json.loads(json.dumps(asdict(layout)))), store)
 
 
@@ -456,15 +456,16 @@ def test_listing_new_recordings():
     Path("in/a.csv").write_text("Path,C:\\data\\a.csv\n" + Path("in/a.csv").read_text())
     for name in ("photo.jpg", "notes.txt", ".a.csv.part"):
         Path("in", name).write_text("Pump 2")
-    entries, strays = list_inputs(Path("in"), defaults)
+    inputs = list_inputs(Path("in"), defaults)
+    entries = inputs.entries
     assert [entry.row["path"] for entry in entries] == ["a.csv", "notes.txt", "pümp 2/may/b.csv"]
-    assert strays == [Path("in/photo.jpg")]
+    assert inputs.strays == ["photo.jpg"]
     with pytest.raises(NoWaveform):
         open_recording(entries[1], layout, None)
     assert incoming("in/a.csv", layout).length == 1024
 
     Path("list.csv").write_text("Path;Machine;Timestamp\nIN\\A.csv;P-1;3 May 2024\nlost.csv;P-1;\n")
-    (present, lost), _ = list_inputs(Path("list.csv"), defaults)
+    present, lost = list_inputs(Path("list.csv"), defaults).entries
     found = open_recording(present, layout, None)
     assert (found.label, found.rpm, found.columns["machine"], found.columns["timestamp"]) == (
         "",

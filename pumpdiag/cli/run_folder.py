@@ -8,8 +8,8 @@ from pathlib import Path
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.files import write_text
 from pumpdiag.core.hashing import code_digest, digest
+from pumpdiag.recordings.folders import RUN_MARKER
 
-_MARKER = "run.json"
 _OWN_NAMES = (
     "config.yaml",
     "metrics.json",
@@ -20,6 +20,8 @@ _OWN_NAMES = (
     "report.html",
     "model.pumpdiag",
     "expert.csv",
+    "decisions.jsonl",
+    "velocity.csv",
     "tables",
     "figures",
 )
@@ -36,25 +38,25 @@ def _new_folder(verb: str) -> Path:
 
 
 class RunFolder:
-    def __init__(self, verb: str, output_dir: str | None, *identity: object) -> None:
+    def __init__(self, verb: str, output_dir: str | None, *identity: object, any_version: bool = False) -> None:
         """`identity` is whatever decides the results, beside the verb and the code."""
         self.path = Path(output_dir).expanduser() if output_dir else _new_folder(verb)
-        self.identity = digest(verb, code_digest(), identity)
+        self.identity = digest(verb, None if any_version else code_digest(), identity)
 
     def _state(self) -> dict[str, object] | None:
         try:
-            return dict(json.loads((self.path / _MARKER).read_text(encoding="utf-8")))
+            return dict(json.loads((self.path / RUN_MARKER).read_text(encoding="utf-8")))
         except (OSError, ValueError, TypeError):
             return None
 
     def _mark(self, has_results: bool) -> None:
-        write_text(self.path / _MARKER, json.dumps({"run": self.identity, "has_results": has_results}) + "\n")
+        write_text(self.path / RUN_MARKER, json.dumps({"run": self.identity, "has_results": has_results}) + "\n")
 
     def claim(self, has_results: bool = False) -> None:
         """Call before the work, and again with `has_results` before writing them."""
         state = self._state()
         if state is None or "run" not in state:
-            if taken := [name for name in (_MARKER, *_OWN_NAMES) if (self.path / name).exists()]:
+            if taken := [name for name in (RUN_MARKER, *_OWN_NAMES) if (self.path / name).exists()]:
                 raise PumpdiagError(
                     f"{self.path} already holds {taken[0]}, from something else. Choose another output_dir."
                 )

@@ -27,6 +27,6 @@ class Bearing(Section):
         return {
             "outer-race frequency (BPFO)": self.elements * (1 - ratio) / 2,
             "inner-race frequency (BPFI)": self.elements * (1 + ratio) / 2,
-            "rolling-element frequency (2 × BSF)": (1 - ratio**2) / size,
+            "rolling-element frequency (2x BSF)": (1 - ratio**2) / size,
             "cage frequency (FTF)": (1 - ratio) / 2,
         }

@@ -62,10 +62,10 @@ class _Reading:
 
     def _ranges(self, what: str, edges: np.ndarray) -> Iterator[str]:
         digits = 0 if np.diff(edges).min() * self.line_hz >= 2 else 2
-        return (f"{what} at {a:.{digits}f}–{b:.{digits}f} Hz" for a, b in pairwise(edges * self.line_hz))
+        return (f"{what} at {a:.{digits}f} to {b:.{digits}f} Hz" for a, b in pairwise(edges * self.line_hz))
 
     def _at(self, order: float) -> str:
-        return f"{order:g}× shaft speed" if self.rpm else f"{order * _HZ_WITHOUT_SPEED:.4g} Hz"
+        return f"{order:g}x shaft speed" if self.rpm else f"{order * _HZ_WITHOUT_SPEED:.4g} Hz"
 
     def _edges(self, most: int, lines_per_band: int) -> np.ndarray:
         return np.linspace(0, self.top, max(1, min(most, self.top // lines_per_band)) + 1)
@@ -145,7 +145,7 @@ class _Reading:
         floor = median_filter(lines, (1, 1, 2 * _STEPS_PER_ORDER + 1))
         yield _Block("envelope", _pattern(lines / floor), (f"impacts at {self._at(k)}" for k in orders), [()])
         if bearing and self.rpm:
-            places = {f"impacts at {k}× the {name}": k * order
+            places = {f"impacts at {k}x the {name}": k * order
                       for name, order in bearing.orders().items() for k in (1, 2, 3)}  # fmt: skip
             ratios = []
             for order in places.values():

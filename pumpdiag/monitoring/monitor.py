@@ -39,6 +39,13 @@ class Batch:
     windows: dict[str, np.ndarray]  # `anomaly_score`, `anomalous` and `predicted`, where the model has them
     verdict: Verdict
     evidence: str
+    covered: bool  # the model applies to it: the speed is a trained one, and every sensor works
+
+    @property
+    def anomaly_score(self) -> float | None:
+        """The median of its windows, which goes on rising after the anomaly rate has reached 1."""
+        scored = "anomaly_score" in self.windows and self.verdict.decision != "stopped"
+        return float(np.median(self.windows["anomaly_score"])) if scored else None
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,8 @@ class Monitor:
 
     def _conditions(self, recording: Recording) -> tuple[float | None, str | None]:
         """The speed to compute with, and any reason why the models do not apply."""
+        if recording.rpm == 0:
+            return next(iter(self.rpm), None), "Its speed is given as 0, but it vibrates as if running."
         try:
             rpm = self.speed_of(recording)
         except PumpdiagError as error:
@@ -102,12 +111,14 @@ class Monitor:
         checks = self.guards.check(signature, windows.get("predicted")) if self.guards else {}
         verdict = self.rule.judge(windows | checks, doubt)
         evidence = verdict.reason
+        if verdict.decision == "stopped" and recording.constant and all(recording.constant):
+            evidence += " There is no signal at all: if the pump runs, check the sensors."
         if verdict.decision in ("act", "expert") and not doubt:
             running = signature[checks.get("running", slice(None))]
             if deviations := self.baseline.deviations(running, self.columns):
                 evidence += f" Against {'healthy' if self.detector else 'the trained recordings'}: "
                 evidence += "; ".join(deviation.words for deviation in deviations) + "."
-        return Batch(start, stop, windows, verdict, evidence)
+        return Batch(start, stop, windows, verdict, evidence, covered=not doubt)
 
     def assess(self, recording: Recording) -> Iterator[Batch]:
         """`recording` must have the monitor's layout, as `open_recording` gives it."""

@@ -3,11 +3,13 @@
 import os
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from pumpdiag.recordings.formats import suffixes
 
+RUN_MARKER = "run.json"
 _MANIFESTS = ("manifest.csv", "manifest.xlsx")
 _HIDDEN = (".", "__")
 _LOCK_FILE = "~$"  # Office keeps one beside each open workbook.
@@ -18,14 +20,27 @@ def manifest_in(folder: Path) -> Path | None:
     return next((file for name in _MANIFESTS if (file := locate(folder, name)).is_file()), None)
 
 
+def _holds_results(folder: Path) -> bool:
+    """A logger may write a file of that name too."""
+    with suppress(OSError), (folder / RUN_MARKER).open("rb") as stream:
+        return b'"has_results"' in stream.read(100)
+    return False
+
+
 def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
-    """At any depth, the files with a recording's ending, and the others. Hidden ones are passed over."""
+    """At any depth, the files with a recording's ending, and the others.
+
+    Hidden ones are passed over, and so are the folders of pumpdiag's own results.
+    """
     found, visited = [], set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in visited:  # a link back up would never end
             folders.clear()
             continue
         visited.add(real)
+        if len(visited) > 1 and RUN_MARKER in names and _holds_results(Path(parent)):
+            folders.clear()
+            continue
         folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
         found += [Path(parent, name) for name in names if not name.startswith(_HIDDEN)]
     endings = suffixes()

@@ -1,6 +1,7 @@
-"""New recordings for a fitted model. `timestamps.parse_timestamps` reads their timestamp column."""
+"""New recordings for a fitted model."""
 
-from dataclasses import replace
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pumpdiag.core.data_settings import RecordingDefaults
@@ -14,22 +15,44 @@ from pumpdiag.recordings.manifest import Entry, entries_of, is_manifest, manifes
 from pumpdiag.recordings.recording import Recording
 from pumpdiag.recordings.strays import is_document
 
-__all__ = ["BadRecording", "Entry", "Mismatch", "NoWaveform", "list_inputs", "open_recording"]
+__all__ = ["BadRecording", "Entry", "Inputs", "Mismatch", "NoWaveform", "list_inputs", "open_recording"]
 
 
-def list_inputs(path: Path, defaults: RecordingDefaults) -> tuple[list[Entry], list[Path]]:
-    """The recordings that a file, a folder or a manifest stands for, and a folder's other files.
+@dataclass(frozen=True)
+class Inputs:
+    entries: list[Entry]
+    folder: Path  # that their paths start from
+    has_manifest: bool
+    is_folder: bool  # whose files nobody named, so some may be no recordings
+    strays: list[str]  # its files with other endings
+    unlisted: list[str]  # files beside a folder's manifest that it does not name
+
+
+def _listed(manifest: Path, defaults: RecordingDefaults) -> list[Entry]:
+    """A speed of 0 is a mistake in training data, but here it is a pump at rest."""
+    rows = manifest_rows(manifest, required=("path",))
+    at_rest = [bool(re.fullmatch(r"0+([.,]0*)?", row.get("rpm", ""))) for _, row in rows]
+    rows = [(where, row | {"rpm": ""} if rests else row) for (where, row), rests in zip(rows, at_rest, strict=True)]
+    entries = entries_of(rows, manifest.parent, defaults)
+    return [replace(entry, rpm=0.0) if rests else entry for entry, rests in zip(entries, at_rest, strict=True)]
+
+
+def list_inputs(path: Path, defaults: RecordingDefaults) -> Inputs:
+    """The recordings that a file, a folder or a manifest stands for.
 
     No recording is read. A manifest's row that is wrong is listed too, and fails when it is opened.
     """
-    path = manifest_in(path.expanduser()) or path.expanduser()
+    path = path.expanduser()
     if not path.exists():
-        raise PumpdiagError(f"There is no file or folder {path}.")
-    if path.is_file() and is_manifest(path):
-        return entries_of(manifest_rows(path, required=("path",)), path.parent, defaults), []
+        raise PumpdiagError(f"input: there is no file or folder {path}.")
     folder, (files, strays) = (path, files_in(path)) if path.is_dir() else (path.parent, ([path], []))
-    rows = [(str(file), {"path": file.relative_to(folder).as_posix()}) for file in files]
-    return entries_of(rows, folder, defaults), strays
+    names = {file: file.relative_to(folder).as_posix() for file in (*files, *strays)}
+    if manifest := manifest_in(path) if path.is_dir() else is_manifest(path) and path:
+        entries = _listed(manifest, defaults)
+        named = {manifest, *(entry.file for entry in entries)}
+        return Inputs(entries, folder, True, False, [], [names[file] for file in files if file not in named])
+    entries = entries_of([(str(file), {"path": names[file]}) for file in files], folder, defaults)
+    return Inputs(entries, folder, False, path.is_dir(), [names[file] for file in strays], [])
 
 
 def _parsed(entry: Entry, layout: Layout, store: Store | None) -> Parsed:
@@ -65,4 +88,5 @@ def open_recording(entry: Entry, layout: Layout, store: Store | None) -> Recordi
         # A bare file from the system that gave the training files needs their scale too.
         parsed = replace(parsed, entry=replace(entry, scale=layout.scale))
     recording = in_units(as_recording(parsed, places), layout.units)
-    return replace(at_rate(recording, layout.sample_rate_hz), channels=layout.channels)
+    rpm = 0.0 if entry.rpm == 0 else recording.rpm
+    return replace(at_rate(recording, layout.sample_rate_hz), channels=layout.channels, rpm=rpm)

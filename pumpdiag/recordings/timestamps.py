@@ -48,6 +48,15 @@ def _moment(text: str, day_first: bool) -> datetime:
     return one
 
 
+def moment_in_name(name: str) -> datetime | None:
+    """As loggers write it into a file's name: pump3_2024-03-01_14-30-00.csv."""
+    found = re.search(rf"(?<!\d)(?=19|20){_LOGGER.pattern}(?!\d)", name)
+    try:
+        return found and _moment(found[0], False)
+    except ValueError:
+        return None
+
+
 def parse_timestamps(texts: Sequence[str]) -> list[datetime | None]:
     """None for an empty cell. Times with a zone are given in UTC, and all come without one, so that they compare."""
     day_first = _day_comes_first(texts)

@@ -74,15 +74,15 @@ def new_figure(width: float, height: float, title: str, caption: str) -> "Figure
     return figure
 
 
-def _panels(figure: "Figure", rows: int, columns: int, height: float, right: float = 0.2, **sharing: Any) -> Any:
+def panels(figure: "Figure", rows: int, columns: int, height: float, right: float = 0.2, **sharing: Any) -> Any:
     """A grid in the lowest `height` inches, with room for each panel's title and the figure's axis labels."""
     width, total = figure.get_size_inches()
     margins = {"left": 0.9 / width, "right": 1 - right / width, "bottom": 0.6 / total, "top": (height - 0.25) / total}
     gaps = {"wspace": 0.05, "hspace": 0.3 / ((height - 0.55) / rows - 0.3)}
-    panels: Any = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | gaps, **sharing)
-    for axes in panels.flat:
+    grid: Any = figure.subplots(rows, columns, squeeze=False, gridspec_kw=margins | gaps, **sharing)
+    for axes in grid.flat:
         axes.tick_params(labelsize=8)
-    return panels
+    return grid
 
 
 def confusion_figure(matrices: Mapping[str, pd.DataFrame], title: str, caption: str) -> "Figure":
@@ -129,11 +129,11 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], held_out: str, title: str,
     names = list(map(_short, curves))
     legend, height = 0.8 + _inches(names), max(5.6, 0.4 + _LINE_INCHES * len(names))
     figure = new_figure(8 + legend, height, title, caption)
-    panels = _panels(figure, 2, 2, height, right=legend, sharex=True, sharey="row")
+    grid = panels(figure, 2, 2, height, right=legend, sharex=True, sharey="row")
     colours = colormaps["tab10" if len(curves) <= 10 else "tab20"]
     for row, measure in enumerate(("loss", "accuracy")):
         sides = {"Training": measure, held_out: f"validation_{measure}"}
-        for axes, (side, column) in zip(panels[row], sides.items(), strict=True):
+        for axes, (side, column) in zip(grid[row], sides.items(), strict=True):
             for number, curve in enumerate(curves.values()):
                 style = {"color": colours(number % colours.N), "linewidth": 1, "marker": "." * (len(curve) == 1)}
                 axes.plot(curve["epoch"].to_numpy(), curve[column].to_numpy(), **style)
@@ -141,9 +141,9 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], held_out: str, title: str,
             axes.locator_params(nbins=5)
             axes.locator_params("x", integer=True, min_n_ticks=1)
             axes.grid(alpha=0.3)
-    for axes in panels[1]:
+    for axes in grid[1]:
         axes.set_xlabel("Epoch", fontsize=9)
-    figure.legend(panels[0, 0].lines, names, loc="center right", fontsize=8, frameon=False)
+    figure.legend(grid[0, 0].lines, names, loc="center right", fontsize=8, frameon=False)
     return figure
 
 
@@ -151,12 +151,12 @@ def waveforms_figure(windows: Windows) -> "Figure":
     """The first window of each class, on its first channel."""
     height = 0.6 + 1.1 * len(windows.labels)
     figure = new_figure(8, height, "Waveforms", f"{windows.dataset.name}; channel {windows.channels[0]}")
-    panels = _panels(figure, len(windows.labels), 1, height, sharex=True)
+    grid = panels(figure, len(windows.labels), 1, height, sharex=True)
     seconds = np.arange(windows.length) / windows.sample_rate_hz
-    for axes, label in zip(panels.flat, windows.labels, strict=True):
+    for axes, label in zip(grid.flat, windows.labels, strict=True):
         recording = next(item for item in windows.recordings if item.label == label)
         axes.plot(seconds, windows.samples(recording)[0, 0], linewidth=0.5)
         axes.set_title(_short(label), fontsize=9, loc="left", pad=2, y=1)
-    panels[-1, 0].set_xlabel("Time (s)", fontsize=9)
+    grid[-1, 0].set_xlabel("Time (s)", fontsize=9)
     figure.supylabel("Acceleration (g)" if windows.dataset.simulated else "Amplitude", fontsize=9, x=0.01)
     return figure
