@@ -51,17 +51,15 @@ def cross_fit(
 
 
 def prediction_bound(scores: np.ndarray, units: np.ndarray, rate: float) -> float:
-    """What a window of a new unit exceeds with probability `rate`, in a random-effects model of the scores.
+    """What a window of a new unit exceeds with probability `rate` at most, in a random-effects model of the scores.
 
     A plain quantile would take windows for independent, though a few mountings say little about the next one.
     """
     means = np.bincount(units, scores) / np.bincount(units)
     between, within = means.var(ddof=1) * (1 + 1 / len(means)), np.mean((scores - means[units]) ** 2)
-    if not between + within:
-        return float(scores.max())
-    share = between / (between + within)
-    freedom = 1 / (share**2 / (len(means) - 1) + (1 - share) ** 2 / max(len(scores) - len(means), 1))  # Satterthwaite
-    bound = means.mean() + stdtrit(freedom, 1 - rate) * np.sqrt(between + within)
+    # Each variance has its own Student's factor. Pooled degrees of freedom would trust a few units that agree by luck.
+    factors = stdtrit([len(means) - 1, max(len(scores) - len(means), 1)], 1 - rate)
+    bound = means.mean() + np.sqrt(factors**2 @ [between, within])
     # Scores with a long tail pass a normal bound too often.
     return float(max(bound, np.quantile(scores, 1 - rate, method="higher")))
 
