@@ -12,6 +12,8 @@ dataset:
 simulator: {runs: 1, healthy_runs: 1, windows: 80, healthy_windows: 320, variation: 0.0}
 selection:
   metric: accuracy
+  folds: null
+max_windows: {training: null, selection: null}
 limit:
   source: model
   quantile: 0.99  # for a model with no limit of its own

@@ -12,6 +12,7 @@ dataset:
   window: 2500
   point: 0
 simulator: {runs: 1, healthy_runs: 1, windows: 100, variation: 0.0}
+max_windows: {training: null, selection: null}
 checks: {hidden_faults: false, rivals: false, shuffled: false}
 sweep:
   halving: false
