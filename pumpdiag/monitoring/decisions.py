@@ -90,7 +90,9 @@ class Rule:
         status, probability = most_probable(predicted, self.healthy_label)
         healthy, sure = status == self.healthy_label, probability >= self.settings.probability
         resembles = "resembles" not in windows or windows["resembles"][predicted == status].mean() > 0.5
-        if healthy:
+        if healthy and abnormal is None:
+            said.append("It looks healthy, but there is no detector to confirm that.")
+        elif healthy:
             said += ["It matches no trained fault."] * bool(abnormal)
         elif not sure:
             said.append(f"Only {probability:.0%} of the windows point to {status}.")

@@ -4,12 +4,24 @@ from typing import Any
 
 import pandas as pd
 
-from pumpdiag.experiments.comparisons import Comparisons
+from pumpdiag.experiments.comparisons import Comparisons, Rival
+from pumpdiag.models.zoo import Role
 from pumpdiag.reporting.evaluation import TASKS
 from pumpdiag.reporting.report import Report
 from pumpdiag.reporting.tables import Table
 
 _SIGNIFICANT = 0.05
+
+
+def _against_runner_up(role: Role, rival: Rival) -> str:
+    name = rival.standing.candidate.name
+    if not round(rival.lead, 3):
+        return f"The chosen {role} ties with the runner-up, {name}, in balanced accuracy."
+    sure = "more than chance explains" if rival.p_value <= _SIGNIFICANT else "which chance could explain"
+    return (
+        f"The chosen {role} {'leads' if rival.lead > 0 else 'trails'} the runner-up, {name}, by "
+        f"{abs(rival.lead):.3f} in balanced accuracy, {sure} (p = {rival.p_value:.3f})."
+    )
 
 
 def _add_rivals(report: Report, found: Comparisons, data: str, split: str) -> None:
@@ -25,12 +37,7 @@ def _add_rivals(report: Report, found: Comparisons, data: str, split: str) -> No
             | {"Lead of the chosen": one["lead"], "p": one["p_value"]}
             for one in own
         ]
-        for first in own[:1]:
-            sure = "more than chance explains" if first["p_value"] <= _SIGNIFICANT else "which chance could explain"
-            report.findings.append(
-                f"The chosen {role} {'leads' if first['lead'] >= 0 else 'trails'} the runner-up, {first['model']}, by "
-                f"{abs(first['lead']):.3f} in balanced accuracy, {sure} (p = {first['p_value']:.3f})."
-            )
+        report.findings += [_against_runner_up(role, first) for first in rivals[:1]]
     if rows:
         note = "p is two-sided, from swapping the two models' answers within each group, or else each recording."
         report.tables.append(Table("rivals", "The other candidates", pd.DataFrame(rows), data, [note], split, False))

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pumpdiag.experiments.evaluation import Evaluation, Outcome
+from pumpdiag.experiments.fits import Fits
 from pumpdiag.models.zoo import Role
 from pumpdiag.monitoring.decisions import decision_counts, most_probable
 from pumpdiag.reporting.figures import confusion_figure
@@ -17,6 +18,7 @@ from pumpdiag.reporting.tables import Table, csv_text
 from pumpdiag.validation.metrics import confusion
 from pumpdiag.validation.uncertainty import class_weights, interval
 
+_ENOUGH_HEALTHY_GROUPS = 5  # with fewer in a training set, Student's factor in the limit grows steeply
 TASKS = {"detector": "detection", "classifier": "diagnosis"}
 
 
@@ -113,6 +115,18 @@ def _selection_findings(result: Evaluation, role: Role, outcome: Outcome) -> lis
     return findings
 
 
+def _limit_findings(fits: Fits) -> list[str]:
+    """What the number of healthy groups does to the false-alarm bound."""
+    groups = len(set(fits.splitter.independent[fits.windows.healthy]))
+    if groups >= _ENOUGH_HEALTHY_GROUPS:
+        return []
+    unit = "group" if "group" in fits.splitter.levels else "recording"
+    return [
+        f"With {groups} healthy {unit}(s), little is known of how healthy mountings differ, so the detector may miss "
+        f"faults or alarm on a new mounting. Record {_ENOUGH_HEALTHY_GROUPS} or more, remounting the sensor each time."
+    ]
+
+
 def _range(bounds: list[float] | None) -> str | None:
     return f"{bounds[0]:.2f} to {bounds[1]:.2f}" if bounds else None
 
@@ -197,6 +211,8 @@ def evaluation_report(result: Evaluation) -> Report:
         frame = counts.reset_index(names="True \\ predicted")
         report.tables.append(Table(name, title, frame, data, split=split, shown=False))
         report.figures[name] = partial(confusion_figure, {"": counts}, title, f"{data}; split {split}")
+    if report.metrics.get("detection", {}).get("false_alarm_bound"):
+        report.findings += _limit_findings(fits)
     report.tables += [*_score_tables(result, report.metrics, split), _decisions_table(result, split)]
     batches = result.decisions
     healthy, known = batches["label"] == windows.healthy_label, batches["scenario"] == "known"

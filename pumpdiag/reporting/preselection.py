@@ -51,7 +51,7 @@ def scope_findings(fits: Fits, roles: Sequence[Role]) -> list[str]:
     if (windows.healthy | windows.hidden).all():
         return [
             "There are no faults to train on, so this is detection alone. Missed faults cannot be validated, "
-            "so the zoo's first detector that passes the gates is taken."
+            "so the zoo's favourite detector is taken, or else its first that passes the gates."
         ]
     return [f"The zoo has no {role}." for role in ("detector", "classifier") if role not in roles]
 
