@@ -40,7 +40,7 @@ def pumps(labels=("normal", "worn"), groups=3, files=2, windows=6, seed=0):
 
 
 def mounted(faults, groups=6, windows=10, seed=0):
-    """A recording per group, each with a gain of its own. `faults` has the tones that each label adds to the shaft's."""
+    """A recording per group, each with its own gain. `faults` has the tones that each label adds to the shaft's."""
     rng, t = np.random.default_rng(seed), np.arange(256 * windows)
 
     def samples(added):

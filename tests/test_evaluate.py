@@ -1,11 +1,15 @@
+import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
+from scipy.stats import beta
 from sklearn.metrics import balanced_accuracy_score
 
-from tests.helpers import SMALL_RIG, pumps, results, tones, write_dataset
+from tests.helpers import SMALL_RIG, VIEWS, mounted, pumps, results, tones, write_dataset
+from tests.test_html import Page
 
 QUICK = "zoo.models=[mahalanobis,lda]"
 
@@ -19,7 +23,7 @@ def test_groups_with_random_labels_score_at_chance_unless_windows_are_shuffled(r
         for group, (signature, label) in enumerate(zip(signatures, labels, strict=True))
         for _ in range(2)
     ]
-    data = *write_dataset(rows), "split.folds=5"
+    data = *write_dataset(rows), "split.folds=5", "selection.folds=2"
     honest, leaky = run("evaluate", *data), run("evaluate", *data, "split=shuffled", to="leaky")
     assert 0.3 < honest.metrics["diagnosis"]["balanced_accuracy"] < 0.65
     assert leaky.metrics["diagnosis"]["balanced_accuracy"] > 0.9
@@ -102,9 +106,12 @@ def test_only_healthy_data_gives_detection_alone(run):
 
 def test_no_healthy_class_gives_diagnosis_alone(run):
     data = write_dataset(pumps(["good", "worn"]))
-    done = run("evaluate", *data, QUICK)
+    done = run("evaluate", *data, VIEWS)
     assert "detection" not in done.metrics and "diagnosis alone" in done.out
     assert done.metrics["diagnosis"]["balanced_accuracy"] == 1
+    assert done.table("predictions.csv")["anomalous"].isna().all() and "monitor" not in set(
+        done.table("decisions.csv")["decision"]
+    )
     assert "detection" in run("evaluate", *data, QUICK, "dataset.healthy_label=Good", to="named").metrics
 
 
@@ -115,12 +122,79 @@ def test_a_class_that_split_by_takes_out_of_training_is_a_hidden_fault(run):
 
 
 def test_labels_stay_text(run):
-    label = "=1+1 | <b>$x_^$ [red] 100%"
-    done = run("evaluate", *write_dataset(pumps(["normal", label])), QUICK)
-    assert label in done.out
-    assert set(done.table("decisions.csv")["label"]) == {"normal", f"'{label}"}
-    assert r"=1+1 \| \<b\>\$x\_^\$ \[red\] 100%" in (done.folder / "tables/decisions.md").read_text()
-    assert r"\$x\_\textasciicircum{}\$ {[}red{]} 100\%" in (done.folder / "tables/decisions.tex").read_text()
+    labels = ["<b>x</b>", "=1+1", "a_b & c", "[red]", "| $x_^$ 100%"]
+    faults = {"normal": []} | {label: [0.1 + 0.07 * number] for number, label in enumerate(labels)}
+    done = run("evaluate", *write_dataset(mounted(faults, groups=3)), VIEWS, "split.folds=3")
+    page = Page(done.folder)
+    assert all(label in done.out and label in page.texts for label in labels) and "b" not in page.tags
+    assert set(done.table("decisions.csv")["label"]) == {label.replace("=", "'=") for label in faults}
+    assert list(done.metrics["diagnosis"]["per_class"]) == list(faults) and list(done.metrics["drivers"]) == labels
+    for path in done.folder.rglob("*.csv"):
+        assert not re.search(r'(^|,)"?=', path.read_text(), re.MULTILINE), path
+    for name in ("decisions", "per_class", "drivers", "confusion_matrix"):
+        markdown, latex = ((done.folder / f"tables/{name}.{end}").read_text() for end in ("md", "tex"))
+        assert all(text in markdown for text in (r"\<b\>x\</b\>", r"\[red\]", r"\| \$x\_^\$ 100%"))
+        escaped = "$<$b$>$x$<$/b$>$", r"a\_b \& c", "{[}red{]}", r"\$x\_\textasciicircum{}\$ 100\%"
+        assert all(text in latex for text in escaped)
+
+
+def test_the_report_sets_the_scores_beside_rivals_and_names_what_marks_a_fault(run):
+    rows = mounted({"normal": [], "worn": [0.2]})
+    rng = np.random.default_rng(0)
+    rows = [row | {"samples": [rng.standard_normal(len(row["samples"])), row["samples"]]} for row in rows]
+    Path("conf/models").mkdir(parents=True)
+    Path("conf/models/guess.yaml").write_text(
+        "_target_: sklearn.dummy.DummyClassifier\nstrategy: constant\nconstant: worn"
+    )
+    command = "evaluate", "--config-dir", "conf", *write_dataset(rows), VIEWS, "zoo.add=guess", "features=bands"
+    metrics = run(*command, "split.folds=3").metrics
+    diagnosis, (rival,) = metrics["diagnosis"], metrics["diagnosis"]["rivals"]
+    assert (rival["model"], rival["lead"], rival["p_value"]) == ("guess (concat)", 0.5, 2 / 2**6)
+    assert diagnosis["per_class"]["worn"]["interval_95"] == pytest.approx([beta.ppf(0.025, 6.5, 0.5), 1], abs=0.02)
+    marks = metrics["drivers"]["worn"]
+    quiet, loud = metrics["data"]["channels"]
+    assert marks["channels"][loud] > 0.9 > 0.1 > marks["channels"][quiet]
+    assert f"{loud}: level at 195 to 203 Hz" in [feature["name"] for feature in marks["features"]]
+
+
+@pytest.mark.parametrize(
+    ("groups", "windows", "columns", "split"),
+    [
+        (1, 10, {}, "by time block (2 of 2 groups on both sides)"),
+        (2, 5, {"rpm": ""}, "by group"),
+        (3, 4, {"group": "all"}, "by recording (1 of 1 groups on both sides)"),
+    ],
+)
+def test_a_few_seconds_of_one_channel_are_enough_and_the_report_says_how_little_that_is(
+    run, groups, windows, columns, split
+):
+    rows = [row | columns for row in mounted({"normal": [], "worn": [0.2]}, groups, windows)]
+    done = run("evaluate", *write_dataset(rows), "dataset.window=null")
+    assert (done.metrics["diagnosis"]["split"], done.metrics["diagnosis"]["balanced_accuracy"]) == (split, 1)
+    assert "little is known of how healthy mountings differ" in done.out and (done.folder / "model.pumpdiag").exists()
+
+
+def test_two_windows_are_refused_with_a_remedy(run):
+    data = write_dataset(mounted({"normal": [], "worn": [0.2]}, groups=1, windows=2))
+    assert "shorten dataset.window" in run("evaluate", *data, status=2).err
+
+
+def test_a_config_without_the_newer_keys_keeps_its_own_rule(run):
+    first = run("evaluate", *write_dataset(pumps()), QUICK, "limit.quantile=0.99", "rule.anomaly_rate=0.1")
+    config = yaml.safe_load((first.folder / "config.yaml").read_text())
+    del (
+        config["checks"],
+        config["max_windows"],
+        config["bearing"],
+        config["zoo"]["fusion_of"],
+        config["zoo"]["favourites"],
+    )
+    del config["selection"]["folds"], config["limit"]["false_alarm_rate"], config["rule"]["guards"]
+    Path("earlier.yaml").write_text(yaml.safe_dump(config))
+    again = run("evaluate", "--config-name", "earlier.yaml", to="again")
+    pd.testing.assert_frame_equal(again.table("predictions.csv"), first.table("predictions.csv"))
+    assert set(again.table("decisions.csv")["scenario"]) == {"known"}
+    assert again.metrics["detection"]["false_alarm_bound"] is None
 
 
 def test_a_finished_run_is_never_overwritten_by_a_different_one(run):
