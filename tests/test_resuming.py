@@ -3,6 +3,7 @@
 import errno
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -13,6 +14,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.core.files import write_text
 from pumpdiag.core.store import Store
 from pumpdiag.jobs.runner import Failure, Job, Runner
 from tests.helpers import pumps, results, write_dataset
@@ -45,6 +48,7 @@ def sweep(run):
     return command, results(run(*command, to="undisturbed").folder)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_ctrl_c_then_kill_then_the_same_tables(run, sweep):
     command, expected = sweep
     command = (*command, "jobs=2", "cache_dir=kept", "output_dir=out")
@@ -136,3 +140,23 @@ def test_a_damaged_entry_is_computed_again():
     (path,) = Path("store").rglob("*.pickle")
     path.write_bytes(path.read_bytes()[:100])
     assert store.fetch("key", lambda: "again") == "again"
+
+
+def test_tls_without_certificates(run):
+    pytest.importorskip("distributed")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        done = run("preselect", f"cluster=tls://127.0.0.1:{server.getsockname()[1]}", status=2)
+    assert "security settings" in done.err
+
+
+def test_a_table_that_another_program_holds(monkeypatch):
+    """As on Windows, where an open file cannot be replaced."""
+
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    write_text(Path("table.csv"), "old")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(PumpdiagError, match="Close any program that has it open"):
+        write_text(Path("table.csv"), "new")
+    assert [path.read_bytes() for path in Path().iterdir()] == [b"old"]

@@ -1,0 +1,23 @@
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def imported(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+
+
+def test_the_dependencies_are_what_the_package_imports():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
+    modules = {name for path in (ROOT / "pumpdiag").rglob("*.py") for name in imported(path)}
+    modules -= {*sys.stdlib_module_names, "pumpdiag", "distributed", "aeon"}  # the last two are extras
+    providers = packages_distributions()
+    assert {providers[name][0].lower().replace("_", "-") for name in modules} == declared
