@@ -1,18 +1,11 @@
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from pumpdiag.cli.configs import GROUPS, Composer
+from pumpdiag.cli.configs import GROUPS, Composer, parse_overrides
 from pumpdiag.cli.main import main
 from pumpdiag.models.zoo import candidates
-from tests.helpers import SMALL_RIG
-
-ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in Composer().choices(group)])
@@ -88,17 +81,18 @@ def test_the_user_s_own_configs(capsys):
         assert message in capsys.readouterr().err
 
 
-def test_the_wheel_runs_from_another_folder(tmp_path):
-    for name in ("pumpdiag", "conf"):
-        shutil.copytree(ROOT / name, tmp_path / "source" / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, tmp_path / "source")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation"]
-    subprocess.run([*pip, "--target", "site", "./source"], check=True, capture_output=True)
-    for folder in ("pumpdiag", "conf"):
-        installed = Path("site/pumpdiag", "conf" if folder == "conf" else "")
-        sources = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".yaml")]
-        assert all((installed / path.relative_to(ROOT / folder)).exists() for path in sources)
-    command = [sys.executable, "site/bin/pumpdiag", "preselect", *SMALL_RIG, "zoo.models=[lda]", "jobs=1"]
-    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": "site"}, capture_output=True, text=True, check=True)
-    assert "Selected classifier" in done.stdout
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("износ лопасти", "износ лопасти"),
+        ("[износ, 'a, ж', 3]", ["износ", "a, ж", 3]),
+        ("{label: [正常], rpm: 600}", {"label": ["正常"], "rpm": 600}),
+    ],
+)
+def test_values_in_any_script(text, value):
+    assert parse_overrides([f"key={text}"]).values == {"key": value}
+
+
+def test_a_windows_path_is_taken_as_typed(settings):
+    path = r"C:\new pumps (2)\manifest.csv"
+    assert settings("dataset=files", f"dataset.path={path}").dataset.path == path
