@@ -1,6 +1,7 @@
 """What an evaluation chooses and decides, on recordings whose right answers are known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pumpdiag.core.hashing import digest
@@ -60,12 +61,22 @@ def test_a_pump_at_standstill_is_stopped_and_an_untrained_speed_gets_no_diagnosi
     idle, quieter, fast, slipping = mounted(odd, groups=1, seed=1)
     rows = [*mounted(FAULTS), fast | {"rpm": 3000}, slipping | {"rpm": 1470}]
     rows += [row | {"samples": gain * row["samples"]} for row, gain in ((idle, 0.02), (quieter, 0.5))]
+    rows = [row | {"samples": [row["samples"], 0 * row["samples"]]} for row in rows]  # a dead channel has no say
     result = evaluate(rows, f"dataset.hidden_labels=[{','.join(odd)}]", "checks.hidden_faults=false")
     found = result.decisions.set_index("label")
     assert found.loc["idle", "decision"] == "stopped" != found.loc["quieter", "decision"]
     assert found.loc["fast", "decision"] == "expert" and found.loc[["idle", "fast"], "status"].isna().all()
     assert "runs at 3000 r/min, but the model was trained at 1500" in found.loc["fast", "reason"]
     assert found.loc["slipping", "status"] == "worn"
+
+
+def test_a_test_set_too_large_for_memory_gives_the_same_answers(evaluate, monkeypatch):
+    whole = evaluate(mounted(FAULTS))
+    monkeypatch.setattr("pumpdiag.experiments.fits.WINDOWS_AT_ONCE", 7)
+    monkeypatch.setattr("pumpdiag.features.cache._BYTES_IN_MEMORY", 1000)
+    parts = evaluate(mounted(FAULTS), "cache_dir=other")
+    pd.testing.assert_frame_equal(parts.predictions, whole.predictions)
+    pd.testing.assert_frame_equal(parts.decisions, whole.decisions)
 
 
 def test_other_test_windows_change_nothing_that_is_fitted_or_chosen(evaluate, monkeypatch):

@@ -67,6 +67,14 @@ def test_split_by_wins_and_counts_the_shared_groups(fits):
     assert own.splitter.describe(folds) == "by rpm (6 of 6 groups on both sides)"
 
 
+def test_thinning_takes_from_the_large_classes_and_keeps_every_recording(fits):
+    own = fits(
+        *write_dataset(pumps(["normal"], windows=100) + pumps(["rare"], windows=10, seed=1)), "max_windows.training=180"
+    )
+    kept = own.training(np.arange(len(own.windows)))
+    assert np.bincount(own.windows.recording[kept]).tolist() == [20] * 6 + [10] * 6
+
+
 def test_a_class_too_small_to_split_is_named(fits):
     own = fits(*write_dataset(pumps() + pumps(["rare"], 1, 1, 2, seed=1)))
     with pytest.raises(PumpdiagError, match="'rare' has too few windows"):

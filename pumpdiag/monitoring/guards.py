@@ -20,6 +20,7 @@ _LEAST_SPREAD = 0.15  # of the logarithm of the distance; one mounting alone wou
 _WINDOWS_OF_OTHERS = 100
 _QUIET_QUANTILE = 0.1
 _STANDSTILL_DB = 14  # a fifth of the RMS
+_DEAD_DB = 60  # a channel this far below the loudest is unplugged, and would not fall when the pump stops
 _SPEED_MARGIN = 1.1
 
 
@@ -54,7 +55,8 @@ class Guards:
     def check(self, signature: np.ndarray, predicted: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each window, whether the pump is `running`, and whether it `resembles` its predicted class."""
         quiet = np.min([profile.quiet_db for profile in self.profiles.values()], axis=0)
-        running = (signature[:, 0, self.rms_columns] > quiet - _STANDSTILL_DB).any(axis=1)
+        live = quiet > quiet.max() - _DEAD_DB
+        running = (signature[:, 0, self.rms_columns[live]] > quiet[live] - _STANDSTILL_DB).any(axis=1)
         resembles = np.zeros(len(signature), bool)
         for label, profile in self.profiles.items():
             if profile.members and predicted is not None and (named := predicted == label).any():
