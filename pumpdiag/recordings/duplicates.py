@@ -11,13 +11,14 @@ from pumpdiag.recordings.transforms import stretch
 
 _COMPARED = 4096  # samples, at each of three places
 _SHORTEST_OVERLAP = 128
+_MOST_MISSES = 3  # for a recording; those of a steady machine share a few marks with many others
 _RESIDUE = 0.01  # of the power, which leaves room for coarse rounding
 _RESIDUE_PER_LINE = 0.1
 _ROUNDING_SPAN = 4.3  # Rounding errors span 3.5 standard deviations, and noise 5 or more.
 
 
 def _candidates(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) -> Iterator[tuple[int, int, int]]:
-    """(a, b, shift), where b comes later in the list, and may begin at sample `shift` of a."""
+    """(a, b, shift), where b comes later in the list, and may begin at sample `shift` of a. The likeliest first."""
     owners = np.repeat(np.arange(len(marks), dtype=np.int32), [len(own) for own in marks])
     hashes, places = np.concatenate(marks).T
     order = np.argsort(hashes, kind="stable")
@@ -71,10 +72,14 @@ def _overlaps(recordings: Sequence[Recording], marks: Sequence[np.ndarray]) -> d
     for b, recording in enumerate(recordings):
         if (a := firsts.setdefault(recording.key, b)) != b:
             found[b].append((a, 0, recording.length))
-    copies = set(found)
+    copies, misses = set(found), Counter[int]()
     for a, b, shift in _candidates(recordings, marks):
-        if b not in copies and (shared := _shared(recordings[a], recordings[b], shift)):
+        if b in copies or misses[b] == _MOST_MISSES:
+            continue
+        if shared := _shared(recordings[a], recordings[b], shift):
             found[b].append((a, *shared))
+        else:
+            misses[b] += 1
     return found
 
 
