@@ -29,7 +29,8 @@ from pumpdiag.validation.uncertainty import class_weights, interval
 
 TASKS = [("adi", 10_000, "rpm"), ("adi", 10_000, "load"), ("cwru", 6000, "fault_size_mil"), ("vbl", 2500, None)]
 _PIECE_SAMPLES = 2500  # paper 2's window
-_TOY = ["dataset.max_windows_per_class=40"]
+_TOY = ["dataset.max_windows_per_class=12", "split.folds=2"]
+_TOY_PEERS = ["models.ms_cnn.epochs=1", "models.minirocket.n_kernels=84"]
 _BATCHES = {"healthy": "Healthy", "known_fault": "Trained faults", "hidden_fault": "Faults hidden from training"}
 
 
@@ -75,7 +76,8 @@ class Peers:
         """Plain aeon, on every core. `count` windows of one fold are enough to compile it."""
         from aeon.classification.convolution_based import MiniRocketClassifier
 
-        windows, make = self.fits.windows, partial(MiniRocketClassifier, n_jobs=cpu_count(), random_state=0)
+        windows, kernels = self.fits.windows, self.fits.settings.models["minirocket"]["n_kernels"]
+        make = partial(MiniRocketClassifier, kernels, n_jobs=cpu_count(), random_state=0)
         X, y = np.concatenate([windows.samples(item) for item in windows.recordings]), windows.label
         if count:
             return make().fit(X[:count], np.arange(count) % 2).predict(X[:count])
@@ -103,7 +105,7 @@ def _source(name: str) -> list[str]:
 
 def _measure(name: str, window: int, by: str | None, quick: bool, folder: Path) -> Result:
     task = [*_source(name), f"dataset.window={window}", f"split.by={by or 'null'}", *_TOY * quick]
-    as_published = ["limit.source=model", *["models.ms_cnn.epochs=1"] * quick]
+    as_published = ["limit.source=model", *_TOY_PEERS * quick]
     settings = Composer().settings(parse_overrides([*task, *as_published, *places(folder / "peers")]).values)
     with Workspace(settings, Downloads()) as workspace:
         peers = Peers(settings, workspace)  # downloads and parses, off the clock
