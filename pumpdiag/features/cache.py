@@ -12,9 +12,10 @@ from pumpdiag.features.recipes import Recipe
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import thread_map
 from pumpdiag.recordings.recording import Recording
-from pumpdiag.recordings.windows import Windows, speeds, window_chunks
+from pumpdiag.recordings.windows import Windows, chunk_spans, read_chunk, speeds
 
 _BYTES_IN_MEMORY = 2**26
+_CHUNKS_AHEAD = 64  # since the threads' results wait in memory until they are written
 
 
 class Rows:
@@ -61,22 +62,26 @@ class FeatureCache:
         if key in self._held:
             return self._held[key]
 
-        def fetch(recording: Recording) -> np.ndarray:
+        def fetch(chunk: tuple[Recording, tuple[int, int]]) -> np.ndarray:
+            recording, span = chunk
             conditions = windows.sample_rate_hz, recording.rpm if uses_speed else None
 
             def describe() -> np.ndarray:
                 try:
-                    return recipe.describe(window_chunks(recording, windows.length), *conditions)
+                    return recipe.describe([read_chunk(recording, windows.length, span)], *conditions)
                 except PumpdiagError as error:
                     raise PumpdiagError(f"{recording.path}: {error}") from None
 
             if (given := self._given.get((recording.key, recipe.key))) is not None:
-                return given
+                return given[span[0] // windows.length : span[1] // windows.length]
             if recipe.is_raw:
                 return describe()
-            return self.store.fetch(digest(recording.key, recipe.key, windows.length, conditions), describe)
+            return self.store.fetch(digest(recording.key, span, recipe.key, windows.length, conditions), describe)
 
+        # By chunks, a long recording needs no more memory than a short one, and keeps every thread busy.
+        chunks = [(item, span) for item in windows.recordings for span in chunk_spans(item, windows.length)]
+        batches = (chunks[start : start + _CHUNKS_AHEAD] for start in range(0, len(chunks), _CHUNKS_AHEAD))
+        parts = (part for batch in batches for part in thread_map(fetch, batch, self.jobs))
         rows = self._held[key] = Rows(self.store)
-        parts = thread_map(fetch, windows.recordings, self.jobs)
-        self.progress.track(type(recipe.extractor).__name__, map(rows.append, parts), len(windows.recordings))
+        self.progress.track(type(recipe.extractor).__name__, map(rows.append, parts), len(chunks))
         return rows

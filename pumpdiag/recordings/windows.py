@@ -82,12 +82,20 @@ def _thinned(recordings: list[Recording], window: int, most: int) -> list[Record
     return kept
 
 
+def chunk_spans(recording: Recording, length: int) -> list[tuple[int, int]]:
+    """Ranges of samples that hold a recording's windows, few enough at a time to fit in memory."""
+    end = recording.length // length * length
+    step = max(1, _CHUNK_VALUES // (len(recording.channels) * length)) * length
+    return [(start, min(start + step, end)) for start in range(0, end, step)]
+
+
+def read_chunk(recording: Recording, length: int, span: tuple[int, int]) -> np.ndarray:
+    """(windows, channels, samples)."""
+    return recording.read(*span).reshape(len(recording.channels), -1, length).swapaxes(0, 1)
+
+
 def window_chunks(recording: Recording, length: int) -> Iterator[np.ndarray]:
-    """A recording's windows, some at a time, as (windows, channels, samples)."""
-    channels, end = len(recording.channels), recording.length // length * length
-    step = max(1, _CHUNK_VALUES // (channels * length)) * length
-    for start in range(0, end, step):
-        yield recording.read(start, min(start + step, end)).reshape(channels, -1, length).swapaxes(0, 1)
+    return (read_chunk(recording, length, span) for span in chunk_spans(recording, length))
 
 
 class Windows:
