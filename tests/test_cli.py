@@ -1,3 +1,5 @@
+import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,7 @@ import yaml
 from pumpdiag.cli.configs import GROUPS, Composer, parse_overrides
 from pumpdiag.cli.main import main
 from pumpdiag.models.zoo import candidates
+from tests.helpers import pumps, write_dataset
 
 
 @pytest.mark.parametrize("choice", [f"{group}={name}" for group in GROUPS for name in Composer().choices(group)])
@@ -96,3 +99,11 @@ def test_values_in_any_script(text, value):
 def test_a_windows_path_is_taken_as_typed(settings):
     path = r"C:\new pumps (2)\manifest.csv"
     assert settings("dataset=files", f"dataset.path={path}").dataset.path == path
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8(run):
+    write_dataset(pumps(groups=1, files=1))
+    Path("data/0.mat").rename(name := os.fsdecode(b"p\xfcmpe.mat"))
+    done = run("inspect", "dataset=files", f"dataset.path={name}", "dataset.sample_rate_hz=1000", status=2)
+    assert "is not UTF-8" in done.err and "mpe.mat" in done.err

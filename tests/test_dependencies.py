@@ -2,10 +2,10 @@ import ast
 import re
 import sys
 import tomllib
-from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+PROVIDERS = {"dateutil": "python-dateutil", "hydra": "hydra-core", "sklearn": "scikit-learn", "yaml": "pyyaml"}
 
 
 def imported(path):
@@ -19,5 +19,4 @@ def test_the_dependencies_are_what_the_package_imports():
     declared = {re.match(r"[\w-]+", line)[0] for line in project["dependencies"]}
     modules = {name for path in (ROOT / "pumpdiag").rglob("*.py") for name in imported(path)}
     modules -= {*sys.stdlib_module_names, "pumpdiag", "distributed", "aeon"}  # the last two are extras
-    providers = packages_distributions()
-    assert {providers[name][0].lower().replace("_", "-") for name in modules} == declared
+    assert {PROVIDERS.get(name, name).replace("_", "-") for name in modules} == declared

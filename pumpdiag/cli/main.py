@@ -115,6 +115,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (PumpdiagError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT
+    except UnicodeEncodeError as error:  # as after unpacking, on Linux, an archive made on Windows
+        name = error.object[max(0, error.start - 40) : error.end + 40]
+        print(f"error: A file's name is not UTF-8: {name!r}. Rename it.", file=sys.stderr)
+        return BAD_INPUT
     except MemoryError:
         print(
             "error: Out of memory. Lower dataset.max_windows_per_class or the simulator's sizes.",
