@@ -61,7 +61,8 @@ def test_a_pump_at_standstill_is_stopped_and_an_untrained_speed_gets_no_diagnosi
     idle, quieter, fast, slipping = mounted(odd, groups=1, seed=1)
     rows = [*mounted(FAULTS), fast | {"rpm": 3000}, slipping | {"rpm": 1470}]
     rows += [row | {"samples": gain * row["samples"]} for row, gain in ((idle, 0.02), (quieter, 0.5))]
-    rows = [row | {"samples": [row["samples"], 0 * row["samples"]]} for row in rows]  # a dead channel has no say
+    unplugged = 1e-4 * np.random.default_rng(0).standard_normal((len(rows), len(idle["samples"])))
+    rows = [row | {"samples": [row["samples"], hiss]} for row, hiss in zip(rows, unplugged, strict=True)]
     result = evaluate(rows, f"dataset.hidden_labels=[{','.join(odd)}]", "checks.hidden_faults=false")
     found = result.decisions.set_index("label")
     assert found.loc["idle", "decision"] == "stopped" != found.loc["quieter", "decision"]
