@@ -29,7 +29,7 @@ from pumpdiag.validation.uncertainty import class_weights, interval
 
 TASKS = [("adi", 10_000, "rpm"), ("adi", 10_000, "load"), ("cwru", 6000, "fault_size_mil"), ("vbl", 2500, None)]
 _PIECE_SAMPLES = 2500  # paper 2's window
-_TOY = ["dataset.max_windows_per_class=12", "split.folds=2"]
+_TOY = ["dataset.max_windows_per_class=24", "split.folds=3"]
 _TOY_PEERS = ["models.ms_cnn.epochs=1", "models.minirocket.n_kernels=84"]
 _BATCHES = {"healthy": "Healthy", "known_fault": "Trained faults", "hidden_fault": "Faults hidden from training"}
 
@@ -166,7 +166,9 @@ def print_accuracy(quick: bool) -> None:
         methods = list(results[0].scores)
         print("Balanced accuracy on real recordings, with its 95% interval over groups.\n")
         print_table(["", *methods], map(_diagnosis, results))
-        print("Time: pumpdiag's whole `evaluate` from an empty cache, and each peer's outer folds alone.\n")
+        print(
+            "Time: pumpdiag's whole `evaluate` from an empty cache; the peers' outer folds on parsed files.\n"
+        )
         print_table(["", *methods, "pumpdiag ÷ MiniRocket"], map(_seconds, results))
         print("Shares of the healthy and the faulty windows that are anomalous. AKPCA has paper 1's own limit.\n")
         header = ["", "False alarms", "Caught", "AKPCA's false alarms", "AKPCA's caught"]

@@ -35,7 +35,7 @@ def command_seconds(values: dict[str, Any]) -> float:
 def plain_epoch_seconds(trial: Trial, epochs: int) -> list[float]:
     """Like the sweep, each epoch trains and then scores the validation windows."""
     windows, settings = trial.fits.windows, trial.candidate.estimator()
-    inputs = trial.fits.workspace.inputs(windows, trial.candidate)[:, 0]
+    inputs = trial.fits.inputs(trial.candidate.features)(np.arange(len(windows)))[:, 0]
     x = torch.from_numpy(inputs / inputs[trial.validation.train].std())
     y = torch.from_numpy(np.unique(windows.label, return_inverse=True)[1])
     train, validation = torch.from_numpy(trial.validation.train), torch.from_numpy(trial.validation.test)
