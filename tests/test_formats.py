@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import pyuff
+from pyarrow import parquet
 from scipy.io import savemat, wavfile
 
 from benchmarks.readers import FORMATS, NAMES, RATE_HZ
@@ -184,6 +185,11 @@ def test_mat_cells_and_struct_arrays_in_both_versions():
         refused(name, "do not form one recording")
         check(read(name, ["run.2.x"]), ["run.2.x"], 200, X[1:2])
         check(read(name, ["cell.2"]), ["cell.2"], None, X[2:])
+
+
+def test_parquet_columns_of_one_name_keep_their_own_samples():
+    parquet.write_table(pa.table(list(X[:2]), names=["a", "a"]), "a.parquet")
+    np.testing.assert_array_equal(read("a.parquet").samples, X[:2])
 
 
 def test_each_recording_in_a_mat_file_has_its_own_speed():

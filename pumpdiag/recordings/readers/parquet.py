@@ -23,14 +23,16 @@ def _pairs(metadata: dict[bytes, bytes] | None) -> list[tuple[str, Any]]:
     return [*texts.items(), *json.loads(texts.get("PANDAS_ATTRS", "{}")).items()]
 
 
-def _column(file: Any, field: Any) -> Column | None:
+def _column(file: Any, schema: Any, place: int) -> Column | None:
     from pyarrow import types
 
+    field = schema.field(place)
     is_number = types.is_floating(field.type) or types.is_integer(field.type) or types.is_decimal(field.type)
     is_date = types.is_timestamp(field.type) or types.is_duration(field.type)
     if not (is_number or is_date or types.is_time(field.type) or is_time(field.name)):
         return None
-    cells = file.read([field.name], use_threads=False)[0]
+    namesakes = schema.get_all_field_indices(field.name)  # A name gives every column that has it.
+    cells = file.read([field.name], use_threads=False)[namesakes.index(place)]
     if is_date:
         return elapsed(np.asarray(cells))
     if not is_number:
@@ -51,6 +53,8 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
         # Dictionaries make a column of doubles a little larger than its values.
         check_size(values, size_bytes=sum(group.total_byte_size for group in groups) / 1.5)
         index = (schema.pandas_metadata or {}).get("index_columns", [])
-        fields = sorted(schema, key=lambda field: field.name not in index)  # pandas stores its index last
-        columns = [column for field in fields if (column := _column(file, field))]
+        places = sorted(
+            range(len(schema)), key=lambda i: schema.field(i).name not in index
+        )  # pandas stores its index last
+        columns = [column for place in places if (column := _column(file, schema, place))]
     return combine(table_channels(columns, stated(_pairs(schema.metadata))), wanted)
