@@ -18,7 +18,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import pyuff
-from pyarrow import parquet
 from scipy.io import savemat, wavfile
 
 from benchmarks.readers import FORMATS, NAMES, RATE_HZ
@@ -188,7 +187,7 @@ def test_mat_cells_and_struct_arrays_in_both_versions():
 
 
 def test_parquet_columns_of_one_name_keep_their_own_samples():
-    parquet.write_table(pa.table(list(X[:2]), names=["a", "a"]), "a.parquet")
+    pq.write_table(pa.table(list(X[:2]), names=["a", "a"]), "a.parquet")
     np.testing.assert_array_equal(read("a.parquet").samples, X[:2])
 
 
