@@ -9,6 +9,7 @@ import pytest
 from pumpdiag.cli.configs import Composer, parse_overrides
 from pumpdiag.cli.main import main
 from pumpdiag.experiments.workspace import Workspace
+from tests.plant import train
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +69,9 @@ def real_data():
     if not os.environ.get("PUMPDIAG_DATA"):
         pytest.skip("PUMPDIAG_DATA does not name a folder of real recordings")
     return Path(os.environ["PUMPDIAG_DATA"])
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """Of the made-up plant. It knows normal, worn and loose."""
+    return train(tmp_path_factory.mktemp("plant"), ["normal", "worn", "loose"])

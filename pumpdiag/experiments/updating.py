@@ -18,6 +18,7 @@ from pumpdiag.experiments.workspace import Workspace
 from pumpdiag.jobs.threads import thread_map
 from pumpdiag.monitoring.model_file import SavedModel
 from pumpdiag.monitoring.monitor import Monitor
+from pumpdiag.recordings.arrivals import still_holds
 from pumpdiag.recordings.incoming import Entry, open_recording
 from pumpdiag.recordings.manifest import entries_of, is_blank, manifest_rows
 from pumpdiag.recordings.names import one_spelling
@@ -63,6 +64,8 @@ def _range(entry: Entry, recording: Recording, monitor: Monitor) -> tuple[int, i
 
 def _labelled(entry: Entry, monitor: Monitor, workspace: Workspace) -> Labelled:
     whole = open_recording(entry, monitor.layout, workspace.store)
+    if not is_blank(known := entry.row.get("content_id", "")) and not still_holds(entry.file, known):
+        raise PumpdiagError(f"{entry.file} has changed since it was listed. Clear its label, or else its content_id.")
     start, stop = _range(entry, whole, monitor)
     part = stretch(whole, start, stop)
     try:

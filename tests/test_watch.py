@@ -1,0 +1,147 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+from pumpdiag.cli.main import main
+from pumpdiag.experiments import watching
+from pumpdiag.recordings import arrivals
+from tests.plant import listing, save, vibration
+
+
+def results():
+    (folder,) = Path("outputs").iterdir()
+    return folder
+
+
+def judged(*columns):
+    path = results() / "decisions.csv"
+    table = pd.read_csv(path) if path.exists() and path.stat().st_size else pd.DataFrame(columns=["path", *columns])
+    return table[["path", *columns]].to_numpy().tolist() if columns else table["path"].tolist()
+
+
+@pytest.fixture
+def watch(model, monkeypatch):
+    """Runs a watch on a clock of its own. The script yields the seconds to pass, and its end is a Ctrl-C."""
+    Path("in").mkdir()
+
+    def command(script, *overrides, status=0):
+        now = [0.0]
+
+        def sleep(_):
+            now[0] += next(script, None) or interrupt()
+
+        def interrupt():
+            raise KeyboardInterrupt
+
+        clock = SimpleNamespace(monotonic=lambda: now[0], sleep=sleep)
+        monkeypatch.setattr(watching, "time", clock)
+        monkeypatch.setattr(arrivals, "time", clock)
+        assert main(["monitor", f"model={model}", "input=in", "watch=true", "jobs=1", *overrides]) == status
+
+    return command
+
+
+def test_a_file_is_read_once_it_is_whole(watch):
+    content = Path(save("whole.csv", vibration("worn", 9))).read_bytes()
+    half = content.index(b"\n", len(content) // 2) + 1
+
+    def script():
+        Path("in/a.csv").write_bytes(content[:half])
+        os.utime("in/a.csv", (0, 0))  # as a copy may keep it
+        yield from (1, 4)
+        with Path("in/a.csv").open("ab") as stream:
+            stream.write(content[half:-100])
+            stream.flush()
+            yield from (1, 60 if sys.platform == "linux" else 4)  # only Linux tells that a file is open
+            stream.write(content[-100:])
+        yield 1
+        assert judged() == []
+        yield 5
+
+    watch(script())
+    assert judged("windows", "decision") == [["a.csv", 10, "act"]]
+
+
+def test_a_restart_repeats_and_skips_nothing(watch):
+    save("in/1.csv", vibration("worn", 9))
+    Path("in/2.csv").write_text("time (s),x (g),y (g)\n" + "0,1,oops\n" * 300)
+    watch(iter([5]), "confirm={n:2,m:2}")
+    lines, ledger = results() / "decisions.jsonl", results() / "ledger.jsonl"
+    before = lines.read_bytes(), lines.stat().st_ino
+    with ledger.open("ab") as stream:
+        stream.write(b'{"file": "cut off by a power fail')
+    (results() / "decisions.csv").unlink()
+    Path("in/1.csv").touch()
+    save("in/2.csv", vibration("worn", 8))
+    os.utime(shutil.copy("in/2.csv", "in/0.csv"), (10**9, 10**9))  # older than all that was seen
+    watch(iter([5, 5]), "confirm={n:2,m:2}")
+    assert judged("decision") == [["1.csv", "monitor"], ["0.csv", "act"], ["2.csv", "act"]]
+    assert lines.read_bytes().startswith(before[0]) and lines.stat().st_ino == before[1]
+    assert len(lines.read_bytes().splitlines()) == len(ledger.read_bytes().splitlines()) == 3
+
+
+def test_a_file_that_grows_or_is_replaced(watch):
+    frame = pd.concat([vibration("normal", 9, 10), vibration("worn", 9, 10)])
+
+    def script():
+        for part in (frame[:40_000], frame, vibration("cracked", 9)):
+            save("in/latest.csv", part)
+            yield from (1, 5)
+
+    watch(script())
+    assert [row[1:] for row in judged("start", "decision")] == [[0, "monitor"], [40_000, "act"], [0, "expert"]]
+
+
+def test_a_manifest_that_lags_behind_and_a_folder_that_is_away(watch, capsys):
+    rows = [{"path": name, "rpm": 1500} for name in ("a.csv", "b.csv")]
+    listing("in/manifest.csv", rows[:1])
+
+    def script():
+        for row in rows:
+            save(f"in/{row['path']}", vibration("normal", 9))
+        yield from (1, 5)
+        assert judged() == ["a.csv"]
+        Path("in").rename("away")
+        yield 1
+        listing("away/manifest.csv", rows)
+        Path("away").rename("in")
+        yield from (1, 5)
+
+    watch(script())
+    assert judged() == ["a.csv", "b.csv"] and "manifest to list b.csv" in capsys.readouterr().err
+
+
+def test_two_watches_cannot_share_a_folder(watch, capsys):
+    watch(iter([]))
+    with FileLock(results() / ".lock"):
+        watch(iter([]), status=2)
+    assert "Another monitor" in capsys.readouterr().err
+
+
+def test_a_killed_watch_goes_on_where_it_was(model):
+    names = [f"{number}.csv" for number in range(30)]
+    first = save("in/0.csv", vibration("cracked", 9))
+    for name in names[1:]:
+        shutil.copy(first, f"in/{name}")
+    command = [sys.executable, "-m", "pumpdiag", "monitor", f"model={model}", "input=in", "watch=true"]
+    command += ["settle_seconds=0.1", "poll_seconds=0.1"]
+    for wanted in (3, len(names)):
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+            deadline = time.monotonic() + 100
+            try:
+                while (
+                    sum(len(path.read_bytes().splitlines()) for path in Path().glob("outputs/*/expert.csv")) <= wanted
+                ):
+                    assert process.poll() is None and time.monotonic() < deadline
+                    time.sleep(0.01)
+            finally:
+                process.kill()
+    assert sorted(judged()) == sorted(names) and len(pd.read_csv(results() / "expert.csv")) == len(names)
