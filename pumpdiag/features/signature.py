@@ -106,7 +106,7 @@ class _Reading:
             "skewness of the slope": np.cbrt(np.mean(slope_square * slope, axis=-1))
             / np.sqrt(slope_square.mean(axis=-1) + TINY),
         }
-        yield _Block("character", np.stack(list(shape.values()), axis=-1), iter(shape))
+        yield _Block("shape", np.stack(list(shape.values()), axis=-1), iter(shape))
         edges = self._edges(32, 8)
         width = edges[1]
         peakiness = decibels(band_sums(self.power, edges) / width) - band_sums(decibels(self.power), edges) / width
@@ -134,7 +134,7 @@ class _Reading:
                 ("impulsiveness", decibels(np.mean(square * square, axis=-1) / second**2)),
                 ("evenness", np.log(found + np.float32(1e-6)).mean(axis=-1)),
             ):
-                yield _Block("character", values, self._ranges(what, np.asarray(edges)))
+                yield _Block("shape", values, self._ranges(what, np.asarray(edges)))
             spectra.append(power(tapered_spectrum(found)).mean(axis=(1, 2))[:, None])
 
         def between(orders: np.ndarray) -> np.ndarray:

@@ -26,6 +26,10 @@ Shrinkage = Annotated[float, Field(gt=0, le=1)]
 Weights = dict[str, NonNegativeFloat] | None
 
 _SAME_UNIT = ("envelope", "bearing", "shaft")  # scaling each column there would blow up the ones that hold only noise
+_CLASSIFIER_WEIGHTS = {
+    "spectrum+phase": 0.35, "character+shape": 1.0, "shape": 0.3, "envelope": 0.7, "bearing": 0.4, "shaft": 0.3
+}  # fmt: skip
+_FAMILIAR_REACH = 5.0  # a squared distance, where that of the training windows is 1
 _LEAST_SPEED_RANGE = 0.15  # of the logarithm; over less, a slope would be fitted to the load
 _LARGEST_EXACT_PROBLEM = 128
 
@@ -90,7 +94,7 @@ class ViewDistance(BaseDetector):
 
     def _fit(self, X: np.ndarray) -> float:
         _, residuals, self.tree_ = centred(X, np.zeros(len(X), int), self.views)
-        weights = self.weights or dict.fromkeys(("spectrum", "character", "envelope", "shaft"), 1.0)
+        weights = self.weights or dict.fromkeys(("spectrum", "character+shape", "envelope", "shaft"), 1.0)
         self.tree_["views"] = views = list(_scaled_views(residuals, self.views, weights))
         for view in views:
             variances, axes = _main_axes(residuals[:, view["columns"]] / view["scale"], max(self.components, 1))
@@ -122,14 +126,24 @@ class ViewDiscriminant(ClassifierMixin, BaseEstimator):
 
     The logarithm is the point: a view that a new mounting has carried far from every class says little, where
     one LDA on all features would be sure of the nearest. A key of `weights` may join views with `+`.
+
+    That one LDA is the better judge of a familiar mounting. So it adds up to `familiar_weight` to a class's score,
+    which fades away with the distance from the class.
     """
 
     quick = True
 
-    def __init__(self, views: list[str] | None = None, weights: Weights = None, shrinkage: Shrinkage = 0.4) -> None:
+    def __init__(
+        self,
+        views: list[str] | None = None,
+        weights: Weights = None,
+        shrinkage: Shrinkage = 0.4,
+        familiar_weight: NonNegativeFloat = 8.0,
+    ) -> None:
         self.views = views
         self.weights = weights
         self.shrinkage = shrinkage
+        self.familiar_weight = familiar_weight
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         check_parameters(self)
@@ -137,11 +151,12 @@ class ViewDiscriminant(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
         means, residuals, self.tree_ = centred(samples, codes, self.views)
-        weights = self.weights or {
-            "spectrum+phase": 0.35, "character": 1.0, "envelope": 0.7, "bearing": 0.4, "shaft": 0.3
-        }  # fmt: skip
-        self.tree_ |= {"classes": self.classes_.tolist(), "views": list(_scaled_views(residuals, self.views, weights))}
-        for view in self.tree_["views"]:
+        views = list(_scaled_views(residuals, self.views, self.weights or _CLASSIFIER_WEIGHTS))
+        if len(views) > 1:
+            joint = {"+".join(set(self.views or []) - {"speed"}): self.familiar_weight}
+            views += [view | {"reach": _FAMILIAR_REACH} for view in _scaled_views(residuals, self.views, joint)]
+        self.tree_ |= {"classes": self.classes_.tolist(), "views": views}
+        for view in views:
             z, centres = (values[:, view["columns"]] / view["scale"] for values in (residuals, means))
             directions = _inverse_covariance_times(z, self.shrinkage, centres.T)
             values, vectors = np.linalg.eigh(centres @ directions)

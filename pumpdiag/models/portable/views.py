@@ -15,6 +15,7 @@ class _View:
         tree.require((self.scale > 0).all(), "scale", "above zero")
         self.axes = tree.array("axes", len(self.columns), None, empty=True)
         self.weight = tree.number("weight", positive=True)
+        self.reach = tree.number("reach", positive=True) if "reach" in tree else None
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         return rows[:, self.columns] / self.scale
@@ -64,7 +65,8 @@ class NearestClass(Predictor):
     def _answer(self, rows: np.ndarray) -> np.ndarray:
         centred, scores = self._centre(rows), np.zeros((len(rows), len(self.classes_)))
         for view, centres in zip(self._centre.views, self._centres, strict=True):
-            scores -= view.weight * np.log1p(np.square((view(centred) @ view.axes)[:, None] - centres).sum(axis=2))
+            squares = np.square((view(centred) @ view.axes)[:, None] - centres).sum(axis=2)
+            scores += view.weight * (np.exp(-squares / view.reach) if view.reach else -np.log1p(squares))
         return scores
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
