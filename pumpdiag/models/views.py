@@ -29,6 +29,8 @@ _SAME_UNIT = ("envelope", "bearing", "shaft")  # scaling each column there would
 _CLASSIFIER_WEIGHTS = {
     "spectrum+phase": 0.35, "character+shape": 1.0, "shape": 0.3, "envelope": 0.7, "bearing": 0.4, "shaft": 0.3
 }  # fmt: skip
+_IN_DECIBELS = ("spectrum", "shaft")
+_REPEATABILITY_DB = 1.0  # of a level after remounting a sensor, however steady the training data were
 _FAMILIAR_REACH = 5.0  # a squared distance, where that of the training windows is 1
 _LEAST_SPEED_RANGE = 0.15  # of the logarithm; over less, a slope would be fitted to the load
 _LARGEST_EXACT_PROBLEM = 128
@@ -97,6 +99,8 @@ class ViewDistance(BaseDetector):
         weights = self.weights or dict.fromkeys(("spectrum", "character+shape", "envelope", "shaft"), 1.0)
         self.tree_["views"] = views = list(_scaled_views(residuals, self.views, weights))
         for view in views:
+            if self.views and self.views[view["columns"][0]] in _IN_DECIBELS:
+                view["scale"] = np.hypot(view["scale"], _REPEATABILITY_DB)
             variances, axes = _main_axes(residuals[:, view["columns"]] / view["scale"], max(self.components, 1))
             discount = 1 - self.shrinkage / ((1 - self.shrinkage) * variances + self.shrinkage)
             view["axes"] = (axes * np.sqrt(discount))[:, : self.components]

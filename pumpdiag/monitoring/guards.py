@@ -17,6 +17,7 @@ from pumpdiag.validation.splits import evenly
 
 _WIDEST_SPREADS = 3
 _LEAST_SPREAD = 0.15  # of the logarithm of the distance; one mounting alone would show less than the next one has
+_CLEARANCE = 0.1
 _WINDOWS_OF_OTHERS = 100
 _QUIET_QUANTILE = 0.1
 _STANDSTILL_DB = 14  # a fifth of the RMS
@@ -31,7 +32,7 @@ class Profile:
     members: list[PooledDetector]
     usual: float  # the mean distance of the class's own windows, when their group is left out
     spread: float
-    others: dict[str, float]  # the median distance of each other class
+    others: dict[str, float]  # for each other class, the distance that its nearest quarter lies within
     quiet_db: np.ndarray  # for each channel, an RMS that the class's windows seldom fall below
     rpm: list[float]  # the lowest and the highest, where known
 
@@ -47,10 +48,14 @@ class Guards:
         return replace(self, profiles={name: profile for name, profile in self.profiles.items() if name != label})
 
     def limit(self, label: str) -> float:
-        """Within the class's own variety, and no more than halfway to the nearest other class."""
+        """Within the class's own variety, at most halfway to the nearest other class, and clear of that one.
+
+        A limit that lets trained classes in would let an unknown fault in too.
+        """
         own = self.profiles[label]
-        halfway = [(own.usual + distance) / 2 for name, distance in own.others.items() if name in self.profiles]
-        return min([own.usual + _WIDEST_SPREADS * max(own.spread, _LEAST_SPREAD), *halfway])
+        nearest = min((distance for name, distance in own.others.items() if name in self.profiles), default=np.inf)
+        variety = _WIDEST_SPREADS * max(own.spread, _LEAST_SPREAD)
+        return min(own.usual + variety, (own.usual + nearest) / 2, nearest - _CLEARANCE)
 
     def check(self, signature: np.ndarray, predicted: np.ndarray | None) -> dict[str, np.ndarray]:
         """For each window, whether the pump is `running`, and whether it `resembles` its predicted class."""
@@ -94,7 +99,8 @@ def fit_guards(
     for label, (X, division, speeds) in classes.items():
         members, scores = cross_fit(make, X, division) if division else ([], np.zeros(1))
         distances = np.split(mean_score(members, everything), ends[:-1]) if members else []
-        others = {name: float(np.median(own)) for name, own in zip(samples, distances, strict=False) if name != label}
+        others = {name: float(np.quantile(own, 0.25)) for name, own in zip(samples, distances, strict=False)}
+        others.pop(label, None)
         quiet = np.quantile(X[:, 0, rms_columns], _QUIET_QUANTILE, axis=0)
         rpm = [min(speeds), max(speeds)] if speeds else []
         profiles[label] = Profile(members, float(scores.mean()), float(scores.std()), others, quiet, rpm)
