@@ -78,6 +78,7 @@ class ViewDistance(BaseDetector):
 
     Each view has a Mahalanobis distance, in which the `components` main directions of variation count for less.
     Views count by their `weights` and not by their sizes, so three raised lines are not lost among 600 bands.
+    They are joined by the fourth-power mean, in which one view far out weighs more than all a little.
     """
 
     def __init__(
@@ -104,7 +105,7 @@ class ViewDistance(BaseDetector):
             variances, axes = _main_axes(residuals[:, view["columns"]] / view["scale"], max(self.components, 1))
             discount = 1 - self.shrinkage / ((1 - self.shrinkage) * variances + self.shrinkage)
             view["axes"] = (axes * np.sqrt(discount))[:, : self.components]
-            view["weight"] /= len(view["columns"]) * self.shrinkage * len(views)
+            view["weight"] /= len(view["columns"]) * self.shrinkage * np.sqrt(len(views))
         self.predictor_ = FromOneClass(Checked(self.tree_))
         return np.quantile(self._score(X), 1 - self.quantile)
 

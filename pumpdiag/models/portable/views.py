@@ -44,11 +44,11 @@ class FromOneClass(Detector):
         super().__init__(tree, self._centre.mean.shape, len(self._centre.mean))
 
     def _answer(self, rows: np.ndarray) -> np.ndarray:
-        centred, total = self._centre(rows), np.full(len(rows), 1e-12)
+        centred, total = self._centre(rows), np.full(len(rows), 1e-24)
         for view in self._centre.views:
             z = view(centred)
-            total += view.weight * np.maximum(np.vecdot(z, z) - np.square(z @ view.axes).sum(axis=1), 0)
-        return -0.5 * np.log(total)
+            total += np.square(view.weight * (np.vecdot(z, z) - np.square(z @ view.axes).sum(axis=1)))
+        return -0.25 * np.log(total)
 
 
 class NearestClass(Predictor):
