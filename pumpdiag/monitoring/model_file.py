@@ -51,6 +51,15 @@ class Example(Section):
     windows: PositiveInt
 
 
+class _About(Section):
+    data: str
+    simulated: bool
+    classes: list[str]
+    split: str
+    scores: dict[str, dict[str, Any]]
+    decisions: dict[str, dict[str, int]]
+
+
 @dataclass(frozen=True)
 class SavedModel:
     monitor: Monitor
@@ -188,7 +197,7 @@ def load_model(path: Path) -> SavedModel:
             _recipe(tree["signature"]),
             tree["guards"] and _guards(tree["guards"], healthy_label),
             Baseline(**tree["baseline"]),
-            dict(tree["about"]),
+            _About.model_validate(tree["about"]).model_dump(),
         )
         _try_out(monitor)
         examples = [Example.model_validate(example) for example in tree["examples"]]
