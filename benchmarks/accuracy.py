@@ -166,9 +166,7 @@ def print_accuracy(quick: bool) -> None:
         methods = list(results[0].scores)
         print("Balanced accuracy on real recordings, with its 95% interval over groups.\n")
         print_table(["", *methods], map(_diagnosis, results))
-        print(
-            "Time: pumpdiag's whole `evaluate` from an empty cache; the peers' outer folds on parsed files.\n"
-        )
+        print("Time: pumpdiag's whole `evaluate` from an empty cache; the peers' outer folds on parsed files.\n")
         print_table(["", *methods, "pumpdiag ÷ MiniRocket"], map(_seconds, results))
         print("Shares of the healthy and the faulty windows that are anomalous. AKPCA has paper 1's own limit.\n")
         header = ["", "False alarms", "Caught", "AKPCA's false alarms", "AKPCA's caught"]

@@ -26,6 +26,7 @@ from pumpdiag.validation.splits import Fold, Splitter, evenly
 Model = CalibratedDetector | PooledClassifier
 WINDOWS_AT_ONCE = 4000
 _WINDOWS_PER_PROFILE = 1000
+_COPIES_IN_A_FIT = 8  # of its single-precision input
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,8 @@ class Fits:
             watched = labels[test] if epochs else None
             return partial(_fit_classifier, model, inputs(train), labels[train], inputs(test), watched, keep)
 
-        return Job(digest(recipe, train), prepare, after, quick=candidate.quick)
+        memory = _COPIES_IN_A_FIT * len(train) * inputs(train[:1]).nbytes
+        return Job(digest(recipe, train), prepare, after, quick=candidate.quick, memory_bytes=memory)
 
     def asking(self, candidate: Candidate, fitted: Job, windows: np.ndarray) -> Job:
         """The answers of the model that `fitted` kept."""

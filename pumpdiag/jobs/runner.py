@@ -18,6 +18,8 @@ from pumpdiag.jobs.pools import DaskPool, Pool, ProcessPool, ThreadPool
 from pumpdiag.jobs.progress import Progress
 from pumpdiag.jobs.threads import worker_count
 
+_MEMORY_FOR_THREADS = 2**30  # so that more cores do not mean more memory
+
 
 @dataclass(frozen=True)
 class Job:
@@ -27,6 +29,7 @@ class Job:
     after: "Job | None" = None
     work: float = 1  # relative to the other jobs, for the time left
     quick: bool = False  # a batch of such jobs runs on threads, since processes take seconds to start
+    memory_bytes: int = 0  # that it needs while it runs, where that is much
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,9 @@ class Runner:
     @contextmanager
     def _pool_for(self, jobs: Iterable[Job]) -> Iterator[Pool]:
         if self.jobs > 1 and not isinstance(self._pool, DaskPool) and all(job.quick for job in jobs):
+            fitting = max(2, _MEMORY_FOR_THREADS // max(1, *(job.memory_bytes for job in jobs)))
             # Threads share these settings, so the outermost change must be the last one undone.
-            with _alone(), closing(ThreadPool(self.jobs)) as threads:
+            with _alone(), closing(ThreadPool(min(self.jobs, fitting))) as threads:
                 yield threads
         else:
             self._pool = self._pool or (ProcessPool(self.jobs) if self.jobs > 1 else Pool())
