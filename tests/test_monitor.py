@@ -1,4 +1,7 @@
 import json
+import os
+import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +30,8 @@ def decisions(result):
     ("label", "decision", "status", "evidence"),
     [
         ("normal", "monitor", 0, "0 of 10 windows"),
-        ("worn", "act", 4, "x: level at 440 to 460 Hz is up"),
-        ("cracked", "expert", 3, "level at 1300 to 1320 Hz is up"),
+        ("worn", "act", 4, "level at 440 to 460 Hz on x is up"),
+        ("cracked", "expert", 3, "level at 1300 to 1320 Hz on x is up"),
     ],
 )
 def test_one_file(monitor, label, decision, status, evidence):
@@ -128,6 +131,14 @@ def test_a_folder_of_machines_with_strays_and_a_damaged_file():
     assert table["machine"].tolist() == ["P-1", "P-1", "pümp 2"]
     assert len(list(last.glob("figures/trend_*.png"))) == 2
     assert "2 file(s) are no recordings" in (last / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_utf8_spoils_only_its_own_file(monitor):
+    for name in (b"p\xfcmpe.csv", b"f\xfcr.jpg"):
+        shutil.copy(save("in/a.csv", vibration("normal", 9)), Path("in", os.fsdecode(name)))
+    result = monitor("in", status=1)
+    assert decisions(result) == ["monitor"] and "mpe.csv is not UTF-8" in result.err
 
 
 def test_a_model_of_healthy_data_alone(monitor, tmp_path):

@@ -1,5 +1,6 @@
 """From a verb's arguments to its run. The numerical libraries load only once the settings are known to be sound."""
 
+import gc
 from argparse import Namespace
 from importlib import import_module
 from pathlib import Path
@@ -60,4 +61,9 @@ def launch(verb: str, root: str, options: Namespace) -> int:
         _check_names(composer.settings(overrides.values | {"experiment": "paper1"}, overrides.for_hydra))
     else:
         _check_names(command.settings)
-    return import_module(f"pumpdiag.cli.verbs.{verb}").run(command)
+    gc.disable()  # Imports make many objects and no garbage, so looking for some only takes time.
+    try:
+        module = import_module(f"pumpdiag.cli.verbs.{verb}")
+    finally:
+        gc.enable()
+    return module.run(command)

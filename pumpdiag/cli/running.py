@@ -1,5 +1,6 @@
 """What the verbs share: claim the folder, do the work, then write and show the report."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -38,13 +39,20 @@ def identity(settings: Settings, workspace: Workspace) -> str:
     return digest(settings.identity(), [(item.key, item.sample_rate_hz, dict(item.columns)) for item in recordings])
 
 
+def _typed(argument: object) -> str:
+    """Double quotes are what every shell understands."""
+    return str(argument) if re.fullmatch(r"[\w./\\:=-]+", str(argument)) else f'"{argument}"'
+
+
 def deliver(report: Report, path: Path) -> int:
     report.write(path)
     closing = [f"Results are in {path}. Start with report.html."]
     if "best.yaml" in report.files:
-        closing.append(f"To evaluate the winner: pumpdiag evaluate --config-name {path / 'best.yaml'}")
+        closing.append(f"To evaluate the winner: pumpdiag evaluate --config-name {_typed(path / 'best.yaml')}")
     if report.model:
-        closing.append(f"To use the model: pumpdiag monitor model={path / MODEL_FILE} input=FILE_OR_FOLDER")
+        closing.append(
+            f"To use the model: pumpdiag monitor {_typed(f'model={path / MODEL_FILE}')} input=FILE_OR_FOLDER"
+        )
     show(report, "", *closing)
     if failures := report.failures:
         print("\n  ".join([f"error: {len(failures)} failed, and the rest is complete:", *failures]), file=sys.stderr)

@@ -22,9 +22,10 @@ class Deviation:
 
     @property
     def words(self) -> str:
+        what = " on ".join(filter(None, [self.feature.what, " and ".join(self.feature.channels)]))
         if self.feature.in_decibels:
-            return f"{self.feature.name} is {'up' if self.change > 0 else 'down'} {abs(self.change):.0f} dB"
-        return f"{self.feature.name} {'stronger' if self.change > 0 else 'weaker'} than usual"
+            return f"{what} is {'up' if self.change > 0 else 'down'} {abs(self.change):.0f} dB"
+        return f"{'more' if self.change > 0 else 'less'} {what}"
 
 
 @dataclass(frozen=True)

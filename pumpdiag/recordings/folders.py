@@ -48,6 +48,11 @@ def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
     return sorted(readable), sorted(set(found) - readable)
 
 
+def name_in(folder: Path, file: Path) -> str:
+    """As a manifest would spell it. Linux allows names that are no text, and those must not spoil a report."""
+    return os.fsencode(file.relative_to(folder).as_posix()).decode(errors="replace")
+
+
 def _caseless(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 

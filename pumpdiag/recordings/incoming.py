@@ -8,7 +8,7 @@ from pumpdiag.core.data_settings import RecordingDefaults
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.store import Store
 from pumpdiag.recordings.conforming import Mismatch, at_rate, channel_places, in_units
-from pumpdiag.recordings.folders import files_in, manifest_in
+from pumpdiag.recordings.folders import files_in, manifest_in, name_in
 from pumpdiag.recordings.layout import Layout
 from pumpdiag.recordings.loading import BadRecording, NoWaveform, Parsed, as_recording, parse
 from pumpdiag.recordings.manifest import Entry, entries_of, is_manifest, manifest_rows
@@ -46,12 +46,12 @@ def list_inputs(path: Path, defaults: RecordingDefaults) -> Inputs:
     if not path.exists():
         raise PumpdiagError(f"input: there is no file or folder {path}.")
     folder, (files, strays) = (path, files_in(path)) if path.is_dir() else (path.parent, ([path], []))
-    names = {file: file.relative_to(folder).as_posix() for file in (*files, *strays)}
+    names = {file: name_in(folder, file) for file in (*files, *strays)}
     if manifest := manifest_in(path) if path.is_dir() else is_manifest(path) and path:
         entries = _listed(manifest, defaults)
         named = {manifest, *(entry.file for entry in entries)}
         return Inputs(entries, folder, True, False, [], [names[file] for file in files if file not in named])
-    entries = entries_of([(str(file), {"path": names[file]}) for file in files], folder, defaults)
+    entries = entries_of([(names[file], {"path": names[file]}) for file in files], folder, defaults)
     return Inputs(entries, folder, False, path.is_dir(), [names[file] for file in strays], [])
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pumpdiag.core.data_settings import DatasetSettings
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.recordings.folders import files_in, manifest_in
+from pumpdiag.recordings.folders import files_in, manifest_in, name_in
 from pumpdiag.recordings.formats import suffixes
 from pumpdiag.recordings.manifest import Entry, Located, entries_of, is_manifest, manifest_rows, not_excluded
 from pumpdiag.recordings.strays import is_document
@@ -20,16 +20,15 @@ class Listing:
 
 
 def _folder_rows(folder: Path, files: list[Path], others: list[Path]) -> tuple[Located, dict[str, str]]:
-    strays = {file.relative_to(folder).as_posix(): "Its name is not that of a recording." for file in others}
+    strays = {name_in(folder, file): "Its name is not that of a recording." for file in others}
     has_labels = any(file.parent != folder for file in files)
     rows = []
-    for file in files:
-        relative = file.relative_to(folder)
-        label, group, *_ = (*relative.parts[:-1], "", "")
+    for name in (name_in(folder, file) for file in files):
+        label, group, *_ = (*name.split("/")[:-1], "", "")
         if has_labels and not label:
-            strays[relative.as_posix()] = "It lies outside the label folders."
+            strays[name] = "It lies outside the label folders."
         else:
-            rows.append((str(file), {"path": relative.as_posix(), "label": label, "group": group}))
+            rows.append((name, {"path": name, "label": label, "group": group}))
     return rows, strays
 
 

@@ -181,6 +181,8 @@ def _entry(file: Path, row: Row, where: str, defaults: RecordingDefaults, requir
         if not row[name]:
             raise PumpdiagError(f"{where} has no {name}. Fill it in, or remove the row.")
     if not file.is_file():
+        if "\N{REPLACEMENT CHARACTER}" in row["path"]:
+            raise PumpdiagError(f"The name {row['path']} is not UTF-8. Rename it.")
         raise PumpdiagError(f"{where}: there is no file {file}. Paths are relative to the manifest.")
     numbers = {name: _number(row, name, where) or getattr(defaults, name) for name in _NUMBERS}
     channels = row.get("channels") or "|".join(defaults.channels or [])

@@ -20,7 +20,7 @@ def _against_runner_up(role: Role, rival: Rival) -> str:
     sure = "more than chance explains" if rival.p_value <= _SIGNIFICANT else "which chance could explain"
     return (
         f"The chosen {role} {'leads' if rival.lead > 0 else 'trails'} the runner-up, {name}, by "
-        f"{abs(rival.lead):.3f} in balanced accuracy, {sure} (p = {rival.p_value:.3f})."
+        f"{abs(rival.lead):.3f} in balanced accuracy, {sure} (p = {rival.p_value:.2g})."
     )
 
 

@@ -11,15 +11,17 @@ from pumpdiag.experiments.evaluation import Evaluation, Outcome
 from pumpdiag.experiments.fits import Fits
 from pumpdiag.models.zoo import Role
 from pumpdiag.monitoring.decisions import decision_counts, most_probable
-from pumpdiag.reporting.figures import confusion_figure
+from pumpdiag.reporting.figures import confusion_figure, scores_figure
 from pumpdiag.reporting.preselection import SCORE_NAMES, missed_gates, scope_findings
 from pumpdiag.reporting.report import Report, data_summary, with_published
 from pumpdiag.reporting.tables import Table, csv_text
 from pumpdiag.validation.metrics import confusion
+from pumpdiag.validation.splits import evenly
 from pumpdiag.validation.uncertainty import class_weights, interval
 
 _ENOUGH_HEALTHY_GROUPS = 5  # with fewer in a training set, Student's factor in the limit grows steeply
 TASKS = {"detector": "detection", "classifier": "diagnosis"}
+_DOTS_PER_CLASS = 1000
 
 
 def confusion_frame(truth: np.ndarray, predicted: np.ndarray, order: list[str]) -> pd.DataFrame:
@@ -165,12 +167,23 @@ def _score_tables(result: Evaluation, metrics: dict[str, Any], split: str) -> li
     ]
 
 
+def _in_short(decisions: dict[str, dict[str, int]]) -> str:
+    parts = []
+    if own := decisions.get("healthy"):
+        parts.append(f"{own['act'] + own['expert']} of {own['batches']} healthy batches raised an alarm")
+    if own := decisions.get("known_fault"):
+        right = own["act"] - own["act_on_wrong_fault"]
+        parts.append(f"{own['act'] + own['expert']} of {own['batches']} faulty batches raised an alarm")
+        parts.append(f"{right} of those got action on the right fault")
+    return f"In the test, {'; '.join(parts) or 'no batch was of a trained class'}."
+
+
 def _answer(metrics: dict[str, Any]) -> list[str]:
     def share(task: dict[str, Any], name: str) -> str:
         low, high = task["intervals_95"][name]
         return f"{task[name]:.1%} (95% interval {low:.0%} to {high:.0%})"
 
-    said = [f"Tested {metrics['split']['description']}."]
+    said = [_in_short(metrics["decisions"]), f"Tested {metrics['split']['description']}."]
     if task := metrics.get("diagnosis"):
         said.append(
             f"The classifier names the right class with a balanced accuracy of {share(task, 'balanced_accuracy')}."
@@ -202,6 +215,10 @@ def evaluation_report(result: Evaluation) -> Report:
     about = {"description": split, "folds": len(folds), "shared_groups": fits.splitter.shared_groups(folds)}
     report = Report(title=f"Evaluation on {data}", metrics={"data": data_summary(windows), "split": about})
     report.findings = scope_findings(fits, list(result.outcomes))
+    if "detector" in result.outcomes:
+        by_class = result.predictions.groupby("label", sort=False)["anomaly_score"]
+        scores = {str(label): evenly(own.to_numpy(), _DOTS_PER_CLASS) for label, own in by_class}
+        report.figures["anomaly_scores"] = partial(scores_figure, scores, f"{data}; split {split}")
     for role, outcome in result.outcomes.items():
         report.metrics[TASKS[role]] = _role_metrics(result, role, outcome)
         report.findings += _selection_findings(result, role, outcome)

@@ -122,6 +122,23 @@ def confusion_figure(matrices: Mapping[str, pd.DataFrame], title: str, caption: 
     return figure
 
 
+def scores_figure(scores: Mapping[str, np.ndarray], caption: str) -> "Figure":
+    """A row for each class, with a dot for each window's anomaly score."""
+    names, height = [_short(label, 32) for label in scores], 0.8 + min(0.4 * len(scores), 12)
+    figure = new_figure(7.5, height, "Anomaly scores of the test windows", caption)
+    left, total = (0.3 + _inches(names)) / 7.5, figure.get_figheight()
+    axes = figure.add_axes((left, 0.6 / total, 0.98 - left, (height - 0.7) / total), ylim=(len(scores) - 0.5, -0.5))
+    x = np.concatenate(list(scores.values()))
+    y = np.concatenate([row + np.linspace(-0.35, 0.35, len(own)) for row, own in enumerate(scores.values())])
+    for side, colour in ((x <= 0, "#1a7f37"), (x > 0, "#cf222e")):
+        axes.plot(x[side], y[side], ".", color=colour, markersize=3, alpha=0.5)
+    axes.axvline(0, color="black", linewidth=0.8, linestyle="--")
+    axes.set_yticks(range(len(names)), names)
+    axes.tick_params(labelsize=8)
+    axes.set_xlabel("Distance above the limit, in standard deviations of healthy scores", fontsize=9)
+    return figure
+
+
 def curves_figure(curves: Mapping[str, pd.DataFrame], held_out: str, title: str, caption: str) -> "Figure":
     """Loss and accuracy by epoch, for training data and for the `held_out` data."""
     from matplotlib import colormaps

@@ -21,18 +21,18 @@ if TYPE_CHECKING:
 _BATCHES_IN_TREND = 2000
 _MOST_TRENDS = 24
 _MOST_TOLD = 8
-_BATCHES_SHOWN = 20
+_BATCHES_SHOWN = 12
 _URGENCY = ("stopped", "monitor", "expert", "act")
 _MARKS = {"monitor": ("#1a7f37", "o"), "expert": ("#d98c00", "s"), "act": ("#cf222e", "^"), "stopped": ("#6e7781", "x")}
 _COLUMNS = {
     "machine": "Machine",
-    "path": "Recording",
-    "timestamp": "Time",
-    "start": "Start",
-    "anomaly_rate": "Anomaly rate",
+    "decision": "Decision",
     "status": "Status",
     "probability": "Probability",
-    "decision": "Decision",
+    "anomaly_rate": "Anomaly rate",
+    "timestamp": "Time",
+    "path": "Recording",
+    "start": "Start",
     "evidence": "Evidence",
 }
 
@@ -105,7 +105,8 @@ def _trend_figure(machine: str, rows: list[Row], caption: str) -> "Figure":
             axes.set_ylim(-0.08, 1.08)
         axes.set_title(name, fontsize=9, loc="left", pad=2, y=1)
     if dated:
-        grid[-1].xaxis.set_major_formatter(ConciseDateFormatter(grid[-1].xaxis.get_major_locator()))
+        grid[-1].xaxis.set_major_formatter(ConciseDateFormatter(grid[-1].xaxis.get_major_locator(), show_offset=False))
+        grid[-1].set_xlabel(f"{frame['x'].min():%Y-%m-%d %H:%M} to {frame['x'].max():%Y-%m-%d %H:%M}", fontsize=9)
     else:
         grid[-1].locator_params("x", integer=True, min_n_ticks=1)
         grid[-1].set_xlabel("Batch", fontsize=9)
@@ -113,15 +114,16 @@ def _trend_figure(machine: str, rows: list[Row], caption: str) -> "Figure":
     return figure
 
 
-def _told(machine: str, history: History) -> str:
-    """The latest batch, and the latest more urgent one if there is any."""
+def _told(machine: str, history: History) -> list[str]:
+    """The last batch, and the latest more urgent one if there is any."""
     rows, counts = history.batches[machine], history.counts[machine]
-    if len(rows) == 1:
-        return f"{machine}: {advice(rows[0])}"
     worst = max(reversed(rows), key=lambda row: _URGENCY.index(row["decision"]))
-    told = f"{machine}: {_counts_text(counts)}. Last, {rows[-1]['path']}: {advice(rows[-1])}"
-    is_news = worst is not rows[-1] and worst["decision"] != "monitor"
-    return told + f" Earlier, {worst['path']}: {advice(worst)}" * is_news
+    if len(rows) == 1:
+        return [f"{machine}: {advice(worst)}"]
+    told = [f"{machine}, in the last of {counts.total()} batches: {advice(rows[-1])}"]
+    if worst is not rows[-1] and worst["decision"] != "monitor":
+        told.append(f"{machine}, earlier, in {worst['path']}: {advice(worst)}")
+    return told
 
 
 def _tables(history: History, machines: list[str], data: str) -> list[Table]:
@@ -159,7 +161,7 @@ def monitoring_report(history: History, monitor: Monitor, source: str, strays: l
 
     machines = sorted(history.batches, key=urgency, reverse=True)
     report.answer = [f"{history.recordings} recording(s) gave {_counts_text(totals) or 'no decisions'}."]
-    report.answer += [_told(machine, history) for machine in machines[:_MOST_TOLD]]
+    report.answer += [line for machine in machines[:_MOST_TOLD] for line in _told(machine, history)]
     report.failures = [one.reason for one in history.not_judged.values() if not one.is_stray]
     report.answer += [f"{len(report.failures)} recording(s) could not be judged."] * bool(report.failures)
     report.answer += ["The model was trained on simulated data, and knows no real pump."] * bool(about["simulated"])
@@ -167,7 +169,9 @@ def monitoring_report(history: History, monitor: Monitor, source: str, strays: l
         named = ", ".join(strays[:_MOST_TOLD] + ["…"] * (len(strays) > _MOST_TOLD))
         report.findings.append(f"{len(strays)} file(s) are no recordings, and were passed over: {named}.")
     if totals["expert"]:
-        report.findings.append("expert.csv lists the batches for the expert. Fill in its label column for `update`.")
+        report.findings.append(
+            "expert.csv lists the batches for the expert. Fill in its label column, then run update."
+        )
     report.findings.append(f"These are recommendations from {trained}, which knows {', '.join(about['classes'])}.")
     report.tables = _tables(history, machines, f"{source}, by {trained}") if machines else []
     for number, machine in enumerate(sorted(machines[:_MOST_TRENDS]), start=1):
