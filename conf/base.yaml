@@ -50,7 +50,7 @@ checks:  # what evaluate adds to its test
 
 max_windows:  # in one fit, taken evenly; null for all. Every window is tested
   training: 8000
-  selection: 1500
+  selection: 1000
 
 bearing: null  # adds its frequencies: {elements: 9, element_diameter: 7.9, pitch_diameter: 39.0, contact_angle_deg: 0}
 

@@ -22,7 +22,7 @@ from pumpdiag.models.detectors import BaseDetector, Quantile
 from pumpdiag.models.portable.checked import Checked
 from pumpdiag.models.portable.views import FromOneClass, NearestClass
 
-Shrinkage = Annotated[float, Field(gt=0, le=1)]
+Shrinkage = Annotated[float, Field(ge=1e-3, le=1)]
 Weights = dict[str, NonNegativeFloat] | None
 
 _SAME_UNIT = ("envelope", "bearing", "shaft")  # scaling each column there would blow up the ones that hold only noise
@@ -63,11 +63,19 @@ def _scaled_views(residuals: np.ndarray, views: list[str] | None, weights: dict[
             yield {"columns": columns, "weight": weight, "scale": np.sqrt(own + 1e-4 * np.median(own) + 1e-10)}
 
 
+def _standardised(values: np.ndarray, view: dict) -> np.ndarray:
+    """In single precision, which halves the time. Shrinkage keeps the problems well enough conditioned for it."""
+    z = np.take(values, view["columns"], axis=1).astype(np.float32, copy=False)
+    z /= view["scale"].astype(np.float32)
+    return z
+
+
 def _main_axes(z: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The largest variances, and their directions as columns."""
     if len(z) > _LARGEST_EXACT_PROBLEM:
         _, singular, axes = randomized_svd(z, count, n_iter=2, random_state=0)
         return singular**2 / len(z), axes.T
+    z = z.astype(np.float64)
     values, vectors = np.linalg.eigh(z @ z.T)
     kept = np.flatnonzero(values > 1e-9 * max(values[-1], 1))[::-1][:count]
     return values[kept] / len(z), z.T @ (vectors[:, kept] / np.sqrt(values[kept]))
@@ -102,7 +110,7 @@ class ViewDistance(BaseDetector):
         for view in views:
             if self.views and self.views[view["columns"][0]] in _IN_DECIBELS:
                 view["scale"] = np.hypot(view["scale"], _REPEATABILITY_DB)
-            variances, axes = _main_axes(residuals[:, view["columns"]] / view["scale"], max(self.components, 1))
+            variances, axes = _main_axes(_standardised(residuals, view), max(self.components, 1))
             discount = 1 - self.shrinkage / ((1 - self.shrinkage) * variances + self.shrinkage)
             view["axes"] = (axes * np.sqrt(discount))[:, : self.components]
             view["weight"] /= len(view["columns"]) * self.shrinkage * np.sqrt(len(views))
@@ -118,11 +126,11 @@ class ViewDistance(BaseDetector):
 
 def _inverse_covariance_times(z: np.ndarray, shrinkage: float, right: np.ndarray) -> np.ndarray:
     """With the covariance of `z` shrunk towards the identity, through the smaller of its two products."""
-    ridge = max(shrinkage, 1e-9) * len(z) / max(1 - shrinkage, 1e-9)
+    ridge = shrinkage * len(z) / max(1 - shrinkage, 1e-9)
     wide = len(z) < z.shape[1]
     products = z @ z.T if wide else z.T @ z
     products.flat[:: len(products) + 1] += ridge
-    factor = cho_factor(products, overwrite_a=True, check_finite=False)
+    factor = cho_factor(products.T, overwrite_a=True, check_finite=False)  # in Fortran order, it is not copied
     return (right - z.T @ cho_solve(factor, z @ right)) / ridge if wide else cho_solve(factor, right)
 
 
@@ -161,13 +169,14 @@ class ViewDiscriminant(ClassifierMixin, BaseEstimator):
             joint = {"+".join(set(self.views or []) - {"speed"}): self.familiar_weight}
             views += [view | {"reach": _FAMILIAR_REACH} for view in _scaled_views(residuals, self.views, joint)]
         self.tree_ |= {"classes": self.classes_.tolist(), "views": views}
+        single = residuals.astype(np.float32)
         for view in views:
-            z, centres = (values[:, view["columns"]] / view["scale"] for values in (residuals, means))
-            directions = _inverse_covariance_times(z, self.shrinkage, centres.T)
+            z, centres = _standardised(single, view), means[:, view["columns"]] / view["scale"]
+            directions = _inverse_covariance_times(z, self.shrinkage, centres.T.astype(np.float32))
             values, vectors = np.linalg.eigh(centres @ directions)
-            kept = values > 1e-10 * max(values[-1], 1e-20)
+            kept = values > 1e-6 * max(values[-1], 1e-20)
             axes = directions @ (vectors[:, kept] / np.sqrt(values[kept]))
-            axes /= np.sqrt(np.square(z @ axes).sum(axis=1).mean() + 1e-12)
+            axes /= np.sqrt(np.square(z @ axes.astype(np.float32), dtype=np.float64).sum(axis=1).mean() + 1e-12)
             view |= {"axes": axes, "centres": centres @ axes}
         self.predictor_ = NearestClass(Checked(self.tree_))
         return self

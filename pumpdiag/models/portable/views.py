@@ -18,7 +18,9 @@ class _View:
         self.reach = tree.number("reach", positive=True) if "reach" in tree else None
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return rows[:, self.columns] / self.scale
+        z = np.take(rows, self.columns, axis=1)
+        z /= self.scale
+        return z
 
 
 class _Centre:
