@@ -88,7 +88,7 @@ def test_damage_gives_no_traceback(name):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_past_the_limit_a_file_is_refused_or_read_in_parts(name, monkeypatch):
-    monkeypatch.setattr(_guards, "MAX_VALUES", 1000)
+    monkeypatch.setattr(_guards, "MAX_VALUES", 500)
     if saved(name).name not in ("array.npy", "sound.wav", "tree.h5", "v73.mat"):
         return refused(name, "Split it")
     samples = read(name).samples

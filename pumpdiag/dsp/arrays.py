@@ -8,9 +8,9 @@ from pumpdiag.core.errors import PumpdiagError
 _CHUNK_SAMPLES = 40_000
 
 
-def row_chunks(rows: int, samples: int) -> list[slice]:
+def row_chunks(rows: int, samples: int, chunk_samples: int = _CHUNK_SAMPLES) -> list[slice]:
     """Runs of rows that fit the processor's cache. They never depend on the number of threads."""
-    step = max(1, _CHUNK_SAMPLES // samples)
+    step = max(1, chunk_samples // samples)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 

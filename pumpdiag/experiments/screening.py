@@ -13,6 +13,7 @@ from pumpdiag.jobs.threads import thread_map
 from pumpdiag.monitoring.monitor import Batch, Monitor
 from pumpdiag.monitoring.severity import severities
 from pumpdiag.recordings.arrivals import Stamp, content_id, stamp
+from pumpdiag.recordings.files import reader_count
 from pumpdiag.recordings.incoming import Entry, Inputs, NoWaveform, open_recording
 from pumpdiag.recordings.manifest import number_text
 from pumpdiag.recordings.recording import Recording
@@ -138,5 +139,5 @@ class Screen:
 
     def each(self, arrivals: Sequence[Arrival], in_folder: bool) -> Iterator[Judged | NotJudged]:
         """In their order. A file that was asked for by name is never a stray."""
-        for found in thread_map(self._attempt, arrivals, self.settings.jobs):
+        for found in thread_map(self._attempt, arrivals, reader_count(self.settings.jobs)):
             yield replace(found, is_stray=False) if isinstance(found, NotJudged) and not in_folder else found

@@ -19,6 +19,7 @@ from pumpdiag.dsp.spectra import TINY, band_sums, decibels, envelope, power, tap
 from pumpdiag.features.base import Stateless
 
 RMS = "RMS"
+_CHUNK_SAMPLES = 320_000  # with fewer, threads mostly wait for each other between numpy's calls
 _ORDERS = 12
 _STEPS_PER_ORDER = 8  # of the envelope spectrum
 _HZ_WITHOUT_SPEED = 30.0  # stands in for the shaft, so that the same bands lie at fixed frequencies
@@ -191,7 +192,7 @@ class Signature(Stateless):
     def transform(self, X: ArrayLike) -> np.ndarray:
         check_parameters(self)
         windows = checked_signals(X)
-        parts = (windows[chunk] for chunk in row_chunks(len(windows), windows[0].size))
+        parts = (windows[chunk] for chunk in row_chunks(len(windows), windows[0].size, _CHUNK_SAMPLES))
         rows = [np.hstack([block.values.reshape(len(part), -1) for block in self._blocks(part)]) for part in parts]
         return np.concatenate(rows, dtype=np.float32)
 

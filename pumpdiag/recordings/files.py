@@ -32,6 +32,10 @@ class Survey:
     findings: list[Finding]
 
 
+def reader_count(jobs: int) -> int:
+    return min(worker_count(jobs), _MOST_READERS)
+
+
 def _listing(settings: DatasetSettings, progress: Progress) -> Listing:
     if settings.path:
         return list_dataset(Path(settings.path).expanduser(), settings)
@@ -45,7 +49,7 @@ def _read(entries: list[Entry], store: Store, jobs: int, progress: Progress) -> 
         except BadRecording as error:
             return type(error)(entry, error.reason)  # without the traceback, which holds on to the samples
 
-    reading = thread_map(attempt, entries, min(worker_count(jobs), _MOST_READERS))
+    reading = thread_map(attempt, entries, reader_count(jobs))
     return progress.track("Reading recordings", reading, len(entries))
 
 

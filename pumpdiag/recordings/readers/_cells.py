@@ -21,6 +21,7 @@ from pumpdiag.recordings.readers._time import clock_seconds
 _HEAD_LINES = 400
 _BLOCK_BYTES = 2**22
 _FEW_BYTES = 2**12
+_LIMITS = 3
 
 
 def _blocks(stream: BinaryIO) -> Iterator[bytes]:
@@ -78,7 +79,11 @@ class _Parser:
 
     def columns(self) -> list[Column]:
         layout, found = self.layout, []
-        for row, (place, values) in enumerate(zip(layout.columns, np.hstack(self.parts)[:, : self.end], strict=True)):
+        whole, stop = np.empty((len(layout.columns), self.count)), self.count
+        while self.parts:  # Each is freed once it is copied, so the samples are not held twice.
+            part = self.parts.pop()
+            whole[:, stop - part.shape[1] : stop], stop = part, stop - part.shape[1]
+        for row, (place, values) in enumerate(zip(layout.columns, whole[:, : self.end], strict=True)):
             sample, line, cell = self.faults.get(row, (self.end, 0, ""))
             fault = None
             if sample < self.end and (MEANT_AS_NUMBER.fullmatch(cell) or not np.isnan(values).all()):
@@ -90,7 +95,7 @@ class _Parser:
     def _add(self, values: np.ndarray) -> None:
         self.parts.append(values)
         self.count += values.shape[1]
-        check_size(self.count * len(values))
+        check_size(self.count * len(values), times=_LIMITS)
 
     def _with_arrow(self, block: bytes) -> np.ndarray | None:
         import pyarrow as pa
@@ -171,7 +176,7 @@ def read_columns(stream: BinaryIO, layout: Layout, is_remark: Callable[[list[str
         if body := block.split(b"\n", skipped)[-1]:
             parser.parse(body, lines_before + skipped + 1)
         if not lines_before and block:  # The first block foretells the whole, but for times that grow longer.
-            check_size(0.8 * parser.count * len(layout.columns) * size / len(block))
+            check_size(0.8 * parser.count * len(layout.columns) * size / len(block), times=_LIMITS)
         lines_before += lines
     if parser.end < 2:
         raise PumpdiagError("The file has fewer than two samples. It needs one sample per line.")

@@ -9,11 +9,13 @@ MAX_VALUES = 25_000_000  # 200 MB in double precision. Reading holds two or thre
 SPECTRUM = "The file holds a spectrum, not a waveform. Export the time signal instead."
 
 
-def check_size(values: float = 0, *, size_bytes: float = 0) -> None:
-    if max(values, size_bytes / 8) > MAX_VALUES:
+def check_size(values: float = 0, *, size_bytes: float = 0, times: int = 1) -> None:
+    """A reader that holds only one copy may have several `times` the limit."""
+    found, most = max(values, size_bytes / 8), times * MAX_VALUES
+    if found > most:
         raise PumpdiagError(
-            f"The recording is {max(values, size_bytes / 8) / MAX_VALUES:.2f} times the limit for one file "
-            f"({MAX_VALUES:,} values, or {8 * MAX_VALUES / 1e6:g} MB unpacked). Split it into shorter files."
+            f"The recording is {found / most:.2f} times the limit for one file "
+            f"({most:,} values, or {8 * most / 1e6:g} MB unpacked). Split it into shorter files."
         )
 
 

@@ -68,4 +68,4 @@ def read(path: Path, wanted: list[str] | None) -> Signals:
         lines = head_lines(stream)
         if not lines[0].startswith("LabVIEW Measurement"):  # written with 'No headers'
             return text.read(path, wanted)
-        return combine(table_channels(_columns(stream, lines), Facts()), wanted)
+        return combine(table_channels(_columns(stream, lines), Facts()), wanted, lazy=True)

@@ -15,4 +15,4 @@ SUFFIXES = (".csv", ".tsv", ".txt")
 def read(path: Path, wanted: list[str] | None) -> Signals:
     with path.open("rb") as stream:
         layout = find_layout(head_lines(stream))
-        return combine(table_channels(read_columns(stream, layout), layout.facts), wanted)
+        return combine(table_channels(read_columns(stream, layout), layout.facts), wanted, lazy=True)
