@@ -1,1 +1,1 @@
-"""Preselect, evaluate and sweep, as functions that return results."""
+"""Each verb's work, as functions that return results."""

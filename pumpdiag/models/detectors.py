@@ -9,37 +9,44 @@ from scipy.linalg import cholesky, eigh, solve_triangular
 from scipy.sparse.linalg import eigsh
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.covariance import ledoit_wolf
-from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import OneClassSVM
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pumpdiag.core.checks import check_parameters
+from pumpdiag.models.portable import Checked, restore
+from pumpdiag.models.portable.kernel import Kernel
 
 Quantile = Annotated[float, Field(gt=0, le=1)]
-_ROWS_AT_ONCE = 2048
 _LARGEST_DENSE_PROBLEM = 300  # beyond this, iterating for a few eigenvectors is quicker
 
 
 class BaseDetector(OutlierMixin, BaseEstimator):
+    """Scores through its saved form, so a model file answers exactly as it does."""
+
     quick = True
-    offset_: float
+    quantile: float
 
-    def _fit(self, X: np.ndarray) -> float:
-        """Fit, and give the model's own limit."""
-        raise NotImplementedError
-
-    def _score(self, X: np.ndarray) -> np.ndarray:
+    def _fit(self, X: np.ndarray) -> dict[str, Any]:
+        """A family's tree. Without an `offset`, the limit is the `quantile` of the training scores."""
         raise NotImplementedError
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         check_parameters(self)
-        self.offset_ = float(self._fit(validate_data(self, X, dtype=np.float64, ensure_min_samples=2)))
+        samples = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        self.tree_ = self._fit(samples)
+        self.predictor_ = restore(self.tree_)
+        if "offset" not in self.tree_:
+            scores = self.predictor_.score_samples(self.tree_.get("samples", samples))
+            self.tree_["offset"] = np.quantile(scores, 1 - self.quantile)
+        self.offset_ = float(self.tree_["offset"])
         return self
+
+    def portable(self) -> dict[str, Any]:
+        return self.tree_
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=np.float64, reset=False)
-        return np.concatenate([self._score(rows[i : i + _ROWS_AT_ONCE]) for i in range(0, len(rows), _ROWS_AT_ONCE)])
+        return self.predictor_.score_samples(validate_data(self, X, dtype=np.float64, reset=False))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         return self.score_samples(X) - self.offset_
@@ -51,6 +58,10 @@ class BaseDetector(OutlierMixin, BaseEstimator):
 def _thinned(X: np.ndarray, most: int, seed: int | None) -> np.ndarray:
     """Kernel methods grow with the square of the samples."""
     return X if len(X) <= most else X[np.sort(np.random.default_rng(seed).choice(len(X), most, replace=False))]
+
+
+def _kernel_tree(kernel: str, gamma: float | None, samples: np.ndarray) -> dict[str, Any]:
+    return {"family": "kernel", "kernel": kernel, "gamma": float(gamma or 1 / samples.shape[1]), "samples": samples}
 
 
 class AKPCA(BaseDetector):
@@ -75,14 +86,11 @@ class AKPCA(BaseDetector):
         self.max_samples = max_samples
         self.random_state = random_state
 
-    def _kernel(self, X: np.ndarray) -> np.ndarray:
-        return pairwise_kernels(X, self.samples_, self.kernel, filter_params=True, gamma=self.gamma)
-
-    def _fit(self, X: np.ndarray) -> float:
-        self.samples_ = _thinned(X, self.max_samples, self.random_state)
-        gram = self._kernel(self.samples_)
-        self.kernel_means_ = gram.mean(axis=0)
-        centred = gram - self.kernel_means_ - self.kernel_means_[:, None] + self.kernel_means_.mean()
+    def _fit(self, X: np.ndarray) -> dict[str, Any]:
+        tree = _kernel_tree(self.kernel, self.gamma, _thinned(X, self.max_samples, self.random_state))
+        gram = Kernel(Checked(tree)).products(tree["samples"])[0]
+        means = gram.mean(axis=0)
+        centred = gram - means - means[:, None] + means.mean()
         size = len(gram)
         count = min(self.n_components, size - 1)
         if size <= max(_LARGEST_DENSE_PROBLEM, 10 * count) or not centred.any():
@@ -90,17 +98,8 @@ class AKPCA(BaseDetector):
         else:
             values, vectors = eigsh(centred, count, v0=np.random.default_rng(0).standard_normal(size), tol=1e-10)
         useful = values > 1e-10 * max(values.max(), 1e-10)
-        self.projection_ = vectors[:, useful] / np.sqrt(values[useful])
-        return np.quantile(-self._error(self.samples_, gram), 1 - self.quantile)
-
-    def _error(self, X: np.ndarray, gram: np.ndarray) -> np.ndarray:
-        own = 1 if self.kernel == "rbf" else (X**2).sum(axis=1)
-        # The projection's columns sum to zero, so only the training means need taking off.
-        components = (gram - self.kernel_means_) @ self.projection_
-        return own - 2 * gram.mean(axis=1) + self.kernel_means_.mean() - (components**2).sum(axis=1)
-
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return -self._error(X, self._kernel(X))
+        projection = vectors[:, useful] / np.sqrt(values[useful])
+        return tree | {"score": "reconstruction", "kernel_means": means, "projection": projection}
 
 
 class OCSVM(BaseDetector):
@@ -118,14 +117,11 @@ class OCSVM(BaseDetector):
         self.max_samples = max_samples
         self.random_state = random_state
 
-    def _fit(self, X: np.ndarray) -> float:
+    def _fit(self, X: np.ndarray) -> dict[str, Any]:
         svm = OneClassSVM(nu=self.nu, gamma=self.gamma or "auto").fit(_thinned(X, self.max_samples, self.random_state))
         total = svm.dual_coef_.sum()
-        self.support_vectors_, self.weights_ = svm.support_vectors_, svm.dual_coef_[0] / total
-        return svm.offset_[0] / total
-
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return pairwise_kernels(X, self.support_vectors_, "rbf", gamma=self.gamma) @ self.weights_
+        weighted = {"score": "weighted_sum", "weights": svm.dual_coef_[0] / total, "offset": svm.offset_[0] / total}
+        return _kernel_tree("rbf", self.gamma, svm.support_vectors_) | weighted
 
 
 class Mahalanobis(BaseDetector):
@@ -134,12 +130,8 @@ class Mahalanobis(BaseDetector):
     def __init__(self, quantile: Quantile = 0.95) -> None:
         self.quantile = quantile
 
-    def _fit(self, X: np.ndarray) -> float:
-        self.mean_ = X.mean(axis=0)
-        covariance, _ = ledoit_wolf(X)
+    def _fit(self, X: np.ndarray) -> dict[str, Any]:
+        covariance, identity = ledoit_wolf(X)[0], np.eye(X.shape[1])
         ridge = 1e-6 * (covariance.diagonal().mean() or 1)  # two samples give no shrinkage at all
-        self.cholesky_ = cholesky(covariance + ridge * np.eye(len(covariance)), lower=True)
-        return np.quantile(self._score(X), 1 - self.quantile)
-
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return -np.linalg.norm(solve_triangular(self.cholesky_, (X - self.mean_).T, lower=True), axis=0)
+        whitening = solve_triangular(cholesky(covariance + ridge * identity), identity)
+        return {"family": "distance", "mean": X.mean(axis=0), "whitening": whitening}

@@ -1,7 +1,6 @@
 """The default detector and classifier. They measure distances in each view of the features, and combine them.
 
-`views` names the view of each column, as `Signature.columns` gives it; without it there is one view. Both models
-predict through their saved form, so a model file answers exactly as they do.
+`views` names the view of each column, as `Signature.columns` gives it; without it there is one view.
 """
 
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from pumpdiag.core.checks import check_parameters
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.models.detectors import BaseDetector, Quantile
 from pumpdiag.models.portable.checked import Checked
-from pumpdiag.models.portable.views import FromOneClass, NearestClass
+from pumpdiag.models.portable.views import NearestClass
 
 Shrinkage = Annotated[float, Field(ge=1e-3, le=1)]
 Weights = dict[str, NonNegativeFloat] | None
@@ -103,10 +102,10 @@ class ViewDistance(BaseDetector):
         self.shrinkage = shrinkage
         self.quantile = quantile
 
-    def _fit(self, X: np.ndarray) -> float:
-        _, residuals, self.tree_ = centred(X, np.zeros(len(X), int), self.views)
+    def _fit(self, X: np.ndarray) -> dict[str, Any]:
+        _, residuals, tree = centred(X, np.zeros(len(X), int), self.views)
         weights = self.weights or dict.fromkeys(("spectrum", "character+shape", "envelope", "shaft"), 1.0)
-        self.tree_["views"] = views = list(_scaled_views(residuals, self.views, weights))
+        views = list(_scaled_views(residuals, self.views, weights))
         for view in views:
             if self.views and self.views[view["columns"][0]] in _IN_DECIBELS:
                 view["scale"] = np.hypot(view["scale"], _REPEATABILITY_DB)
@@ -114,14 +113,7 @@ class ViewDistance(BaseDetector):
             discount = 1 - self.shrinkage / ((1 - self.shrinkage) * variances + self.shrinkage)
             view["axes"] = (axes * np.sqrt(discount))[:, : self.components]
             view["weight"] /= len(view["columns"]) * self.shrinkage * np.sqrt(len(views))
-        self.predictor_ = FromOneClass(Checked(self.tree_))
-        return np.quantile(self._score(X), 1 - self.quantile)
-
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return self.predictor_.score_samples(X)
-
-    def portable(self) -> dict[str, Any]:
-        return {"family": "distance", "score": "from_one_class", "offset": self.offset_} | self.tree_
+        return tree | {"family": "distance", "score": "from_one_class", "views": views}
 
 
 def _inverse_covariance_times(z: np.ndarray, shrinkage: float, right: np.ndarray) -> np.ndarray:

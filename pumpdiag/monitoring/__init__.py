@@ -1,1 +1,1 @@
-"""The rule that joins a detector and a classifier into a decision."""
+"""The decision rule, its guards, the fitted monitor and its file."""

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import yaml
 from pydantic import Field, PositiveFloat, PositiveInt, TypeAdapter
 
 from pumpdiag.core.archive import read_archive, write_archive
@@ -27,12 +30,6 @@ from pumpdiag.validation.calibration import CalibratedDetector
 
 FORMAT_VERSION = 1
 _MOST_WINDOW_VALUES = 2**25
-_FEATURE_SETS = {
-    "signature": "pumpdiag.features.Signature",
-    "vmd": "pumpdiag.features.VMDFeatures",
-    "bands": "pumpdiag.features.BandPowers",
-    "raw": "pumpdiag.features.RawWindows",
-}
 
 Tree = dict[str, Any]
 
@@ -68,10 +65,18 @@ class SavedModel:
     features: list[np.ndarray]  # the examples' windows, as each of `monitor.recipes` describes them
 
 
+@cache
+def _feature_sets() -> dict[str, str]:
+    """Each class by the name of its packaged config. A file holds that name, so it cannot choose other code."""
+    configs = (file for file in files("pumpdiag.conf").joinpath("features").iterdir() if file.name.endswith(".yaml"))
+    specs = {file.name.removesuffix(".yaml"): yaml.safe_load(file.read_bytes()) for file in configs}
+    return {name: spec["_target_"] for name, spec in sorted(specs.items()) if "_target_" in spec}
+
+
 def why_not_saved(recipe: Recipe) -> str | None:
     target = recipe.spec["_target_"]
     return (
-        None if target in _FEATURE_SETS.values() else f"a model file holds only pumpdiag's feature sets, not {target}"
+        None if target in _feature_sets().values() else f"a model file holds only pumpdiag's feature sets, not {target}"
     )
 
 
@@ -87,13 +92,13 @@ def plain(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _recipe_tree(recipe: Recipe) -> Tree:
-    name = next(name for name, target in _FEATURE_SETS.items() if target == recipe.spec["_target_"])
+    name = next(name for name, target in _feature_sets().items() if target == recipe.spec["_target_"])
     # Defaults are written out, so that a later change of them does not change this model.
     return {"set": name, "parameters": recipe.extractor.get_params(), "fusion": recipe.fusion}
 
 
 def _recipe(tree: Tree) -> Recipe:
-    spec = plain(tree["parameters"]) | {"_target_": _FEATURE_SETS[tree["set"]]}
+    spec = plain(tree["parameters"]) | {"_target_": _feature_sets()[tree["set"]]}
     check(spec, "features")
     return Recipe(spec, TypeAdapter(Fusion).validate_python(tree["fusion"]))
 

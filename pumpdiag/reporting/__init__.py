@@ -1,1 +1,1 @@
-"""Results to tables and figures."""
+"""Results to tables, figures and HTML."""

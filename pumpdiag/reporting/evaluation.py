@@ -11,13 +11,13 @@ from pumpdiag.experiments.evaluation import Evaluation, Outcome
 from pumpdiag.experiments.fits import Fits
 from pumpdiag.models.zoo import Role
 from pumpdiag.monitoring.decisions import decision_counts, most_probable
+from pumpdiag.reporting.evaluation_metrics import role_metrics
 from pumpdiag.reporting.figures import confusion_figure, scores_figure
 from pumpdiag.reporting.preselection import SCORE_NAMES, missed_gates, scope_findings
 from pumpdiag.reporting.report import Report, data_summary, with_published
 from pumpdiag.reporting.tables import Table, csv_text
 from pumpdiag.validation.metrics import confusion
 from pumpdiag.validation.splits import evenly
-from pumpdiag.validation.uncertainty import class_weights, interval
 
 _ENOUGH_HEALTHY_GROUPS = 5  # with fewer in a training set, Student's factor in the limit grows steeply
 TASKS = {"detector": "detection", "classifier": "diagnosis"}
@@ -60,51 +60,6 @@ def _decisions_table(result: Evaluation, split: str) -> Table:
     )
     frame = pd.DataFrame(rows).dropna(axis=1, how="all")
     return Table("decisions", "Decisions by class", frame, result.fits.windows.dataset.name, [note], split)
-
-
-def _intervals(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, list[float]]:
-    units, truth = result.fits.splitter.independent[outcome.tested], outcome.truth
-    hits = truth == outcome.predicted
-    found = {"balanced_accuracy": interval(hits, units, class_weights(truth)), "accuracy": interval(hits, units)}
-    if role == "detector":
-        found["false_alarm_rate"] = interval(~hits[~truth], units[~truth])
-        found["false_negative_rate"] = interval(~hits[truth], units[truth])
-    return {name: bounds for name, bounds in found.items() if not np.isnan(outcome.scores[name])}
-
-
-def _per_class(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, dict[str, Any]]:
-    """A classifier's recall, and the share that a detector finds anomalous."""
-    windows, units = result.fits.windows, result.fits.splitter.independent[outcome.tested]
-    hits = outcome.predicted if role == "detector" else outcome.predicted == outcome.truth
-    members = {label: windows.label[outcome.tested] == label for label in windows.labels}
-    return {
-        label: {"recall" if role == "classifier" else "anomalous": float(hits[own].mean())}
-        | {"interval_95": interval(hits[own], units[own]), "groups": len(set(units[own]))}
-        for label, own in members.items()
-        if own.any()
-    }
-
-
-def _role_metrics(result: Evaluation, role: Role, outcome: Outcome) -> dict[str, Any]:
-    fits, describe = result.fits, result.fits.splitter.describe
-    bests = enumerate((ranking.best for ranking in outcome.rankings), start=1)
-    metrics = outcome.scores | {
-        "intervals_95": _intervals(result, role, outcome),
-        "per_class": _per_class(result, role, outcome),
-        "windows": len(outcome.truth),
-        "split": describe(outcome.folds),
-        "selection_split": describe([fold for ranking in outcome.rankings for fold in ranking.folds]),
-        "chosen": [
-            {"fold": number, "model": best.candidate.name, "passes_gates": best.passes, "validation": best.overall}
-            for number, best in bests
-        ],
-    }
-    if role == "detector":
-        folds = [inner for fold in outcome.folds for inner in fits.limit_folds(fits.training(fold.train))]
-        metrics["limit_split"] = describe(folds) if folds else "none: each model's own limit, from its training data"
-        bounded = folds and not fits.settings.limit.quantile
-        metrics["false_alarm_bound"] = fits.settings.limit.false_alarm_rate if bounded else None
-    return metrics
 
 
 def _selection_findings(result: Evaluation, role: Role, outcome: Outcome) -> list[str]:
@@ -220,7 +175,7 @@ def evaluation_report(result: Evaluation) -> Report:
         scores = {str(label): evenly(own.to_numpy(), _DOTS_PER_CLASS) for label, own in by_class}
         report.figures["anomaly_scores"] = partial(scores_figure, scores, f"{data}; split {split}")
     for role, outcome in result.outcomes.items():
-        report.metrics[TASKS[role]] = _role_metrics(result, role, outcome)
+        report.metrics[TASKS[role]] = role_metrics(result, role, outcome)
         report.findings += _selection_findings(result, role, outcome)
         report.failures += dict.fromkeys(failure for ranking in outcome.rankings for failure in ranking.failures)
         counts = confusion_frame(outcome.truth, outcome.predicted, windows.labels)

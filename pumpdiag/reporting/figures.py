@@ -15,8 +15,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pumpdiag.recordings.windows import Windows
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -161,19 +159,4 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], held_out: str, title: str,
     for axes in grid[1]:
         axes.set_xlabel("Epoch", fontsize=9)
     figure.legend(grid[0, 0].lines, names, loc="center right", fontsize=8, frameon=False)
-    return figure
-
-
-def waveforms_figure(windows: Windows) -> "Figure":
-    """The first window of each class, on its first channel."""
-    height = 0.6 + 1.1 * len(windows.labels)
-    figure = new_figure(8, height, "Waveforms", f"{windows.dataset.name}; channel {windows.channels[0]}")
-    grid = panels(figure, len(windows.labels), 1, height, sharex=True)
-    seconds = np.arange(windows.length) / windows.sample_rate_hz
-    for axes, label in zip(grid.flat, windows.labels, strict=True):
-        recording = next(item for item in windows.recordings if item.label == label)
-        axes.plot(seconds, windows.samples(recording)[0, 0], linewidth=0.5)
-        axes.set_title(_short(label), fontsize=9, loc="left", pad=2, y=1)
-    grid[-1, 0].set_xlabel("Time (s)", fontsize=9)
-    figure.supylabel("Acceleration (g)" if windows.dataset.simulated else "Amplitude", fontsize=9, x=0.01)
     return figure

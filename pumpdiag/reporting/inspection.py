@@ -4,29 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
-from pumpdiag.experiments.inspection import Inspection, Spectra, Split
+from pumpdiag.experiments.inspection import Inspection, Split
 from pumpdiag.recordings.audit import by_label, span
 from pumpdiag.recordings.files import Survey
 from pumpdiag.recordings.findings import Finding, Level
 from pumpdiag.recordings.starter import starter_rows
 from pumpdiag.recordings.windows import Windows
-from pumpdiag.reporting.figures import new_figure
 from pumpdiag.reporting.report import Report, data_summary
+from pumpdiag.reporting.signal_figures import NO_LABEL, spectra_figure, waveforms_figure
 from pumpdiag.reporting.tables import Table, csv_text
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_OF_A_KIND = 5  # as sentences; the table has them all
-_MOST_CLASSES_DRAWN = 16
-_MOST_CHANNELS_DRAWN = 6
-_LONGEST_NAME = 30
-_NO_LABEL = "(no label)"
 
 
 def _count(number: int, noun: str) -> str:
@@ -53,7 +45,7 @@ def _recordings(result: Inspection) -> list[dict[str, Any]]:
     def row(path: str, label: str, group: str | None, channels: Sequence[str], *facts: Any) -> dict[str, Any]:
         unit, rate, length, rpm = facts
         return {
-            "Path": path, "Class": label or _NO_LABEL, "Group": group or "", "Channels": ", ".join(channels),
+            "Path": path, "Class": label or NO_LABEL, "Group": group or "", "Channels": ", ".join(channels),
             "Unit": unit, "Rate (Hz)": rate, "Samples": length, "Seconds": rate and length and length / rate,
             "Speed (r/min)": rpm, "Used": "yes" if path in used else "no", "Findings": ", ".join(kinds[path]),
         }  # fmt: skip
@@ -77,7 +69,7 @@ def _classes_table(rows: list[dict[str, Any]], result: Inspection) -> Table:
     classes = defaultdict(list)
     for row in rows:
         classes[row["Class"]].append(row)
-    windows = Counter(label or _NO_LABEL for label in result.windows.label.tolist()) if result.windows else Counter()
+    windows = Counter(label or NO_LABEL for label in result.windows.label.tolist()) if result.windows else Counter()
     frame = pd.DataFrame(
         {
             "Class": label,
@@ -138,63 +130,6 @@ def _split_table(windows: Windows, split: Split) -> Table:
         for number, fold in enumerate(split.folds, 1)
     )
     return Table("split", "The split that the data allow", frame, windows.dataset.name, [], split.description, False)
-
-
-def _class_grid(windows: Windows, title: str, caption: str, x_label: str, y_label: str, **sharing: Any) -> Any:
-    """A figure, and its panels as (axes, class, channel), with a row for each class."""
-    labels, channels = windows.labels[:_MOST_CLASSES_DRAWN], windows.channels[:_MOST_CHANNELS_DRAWN]
-    if (len(labels), len(channels)) != (len(windows.labels), len(windows.channels)):
-        caption += f" Only the first {_MOST_CLASSES_DRAWN} classes and {_MOST_CHANNELS_DRAWN} channels are drawn."
-    width, height = 9.5, 0.6 + 1.3 * len(labels)
-    figure = new_figure(width, height, title, f"{windows.dataset.name}. {caption}")
-    total = figure.get_figheight()
-    margins = {"left": 0.1, "right": 0.985, "bottom": 0.6 / total, "top": (height - 0.25) / total}
-    grid: Any = figure.subplots(
-        len(labels),
-        len(channels),
-        squeeze=False,
-        sharex=True,
-        gridspec_kw=margins | {"hspace": 0.35, "wspace": 0.06},
-        **sharing,
-    )
-    figure.supxlabel(x_label, fontsize=9, y=0.1 / total)
-    figure.supylabel(y_label, fontsize=9, x=0.01)
-    panels = []
-    for (row, column), axes in np.ndenumerate(grid):
-        label, unit = labels[row], windows.layout.units[column]
-        channel = channels[column][:_LONGEST_NAME] + f" ({unit})" * bool(unit)
-        names = [(label or _NO_LABEL)[:_LONGEST_NAME]] * (column == 0) + [channel] * (row == 0)
-        axes.set_title(", ".join(names), fontsize=8, loc="left", pad=2, y=1)
-        axes.tick_params(labelsize=7)
-        axes.locator_params(nbins=4)
-        panels.append((axes, label, column))
-    return figure, panels
-
-
-def _waveforms(windows: Windows) -> "Figure":
-    caption = "The first window of each class, on a scale of its own."
-    figure, panels = _class_grid(windows, "Waveforms", caption, "Time (s)", "Amplitude", sharey="row")
-    firsts = {label: own[0].read(0, windows.length) for label, own in by_label(windows.recordings).items()}
-    for axes, label, channel in panels:
-        axes.plot(np.arange(windows.length) / windows.sample_rate_hz, firsts[label][channel], linewidth=0.4)
-    return figure
-
-
-def _spectra(windows: Windows, spectra: Spectra) -> "Figure":
-    caption = "The median of some recordings of each class, and their range."
-    y_label = "Power density (dB re 1 unit²/Hz)"
-    figure, panels = _class_grid(windows, "Spectra", caption, "Frequency (Hz)", y_label, sharey=True)
-    hertz = spectra.frequencies_hz[1:]
-    for axes, label, channel in panels:
-        density = spectra.densities[label][:, channel, 1:]
-        decibels = 10 * np.log10(np.maximum(density, density.max() * 1e-12 or 1e-30))
-        axes.fill_between(hertz, decibels.min(axis=0), decibels.max(axis=0), alpha=0.3, linewidth=0)
-        axes.plot(hertz, np.median(decibels, axis=0), linewidth=0.6)
-    # The panels share this axis. On a linear one, the shaft's orders would lie within a few pixels.
-    axes.set(xscale="log", xlim=(hertz[0], hertz[-1]))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_xticks([], minor=True)
-    return figure
 
 
 def _sentences(findings: Sequence[Finding]) -> list[str]:
@@ -268,9 +203,9 @@ def inspection_report(result: Inspection) -> Report:
     if windows := result.windows:
         report.metrics["data"] = data_summary(windows)
         report.tables.append(_groups_table(windows, result.split))
-        report.figures["waveforms"] = partial(_waveforms, windows)
+        report.figures["waveforms"] = partial(waveforms_figure, windows)
         if result.spectra:
-            report.figures["spectra"] = partial(_spectra, windows, result.spectra)
+            report.figures["spectra"] = partial(spectra_figure, windows, result.spectra)
         if split := result.split:
             report.metrics["split"] = {"description": split.description, "folds": len(split.folds)}
             report.tables.append(_split_table(windows, split))

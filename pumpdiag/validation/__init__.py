@@ -1,1 +1,1 @@
-"""Splits, detector limits and metrics."""
+"""Splits, detector limits, metrics and their uncertainty."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest, RandomForestClassifier
@@ -15,7 +14,6 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from pumpdiag.core.errors import PumpdiagError
-from pumpdiag.models.detectors import AKPCA, OCSVM, Mahalanobis
 from pumpdiag.models.svm import LinearSVM
 
 Tree = dict[str, Any]
@@ -34,25 +32,6 @@ def _linear(model: Any) -> Tree:
 
 def _logistic(model: LogisticRegression) -> Tree:
     return _linear(model) | {"link": "one_vs_rest" if model.solver == "liblinear" else "softmax"}
-
-
-def _kernel(model: Any, kernel: str, samples: np.ndarray) -> Tree:
-    gamma = float(model.gamma or 1 / samples.shape[1])
-    return {"family": "kernel", "kernel": kernel, "gamma": gamma, "samples": samples, "offset": model.offset_}
-
-
-def _akpca(model: AKPCA) -> Tree:
-    arrays = {"kernel_means": model.kernel_means_, "projection": model.projection_}
-    return _kernel(model, model.kernel, model.samples_) | {"score": "reconstruction"} | arrays
-
-
-def _ocsvm(model: OCSVM) -> Tree:
-    return _kernel(model, "rbf", model.support_vectors_) | {"score": "weighted_sum", "weights": model.weights_}
-
-
-def _mahalanobis(model: Mahalanobis) -> Tree:
-    whitening = solve_triangular(model.cholesky_, np.eye(len(model.mean_)), lower=True).T
-    return {"family": "distance", "mean": model.mean_, "whitening": whitening, "offset": model.offset_}
 
 
 def _forest(model: Any, trees: Sequence[Any], features: Sequence[np.ndarray], values: Sequence[np.ndarray]) -> Tree:
@@ -114,9 +93,6 @@ _MODELS: dict[type, Callable[[Any], Tree]] = {
     ),
     LogisticRegression: _logistic,
     IsolationForest: _isolation,
-    AKPCA: _akpca,
-    OCSVM: _ocsvm,
-    Mahalanobis: _mahalanobis,
 }
 
 

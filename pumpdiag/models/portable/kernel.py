@@ -6,7 +6,7 @@ from pumpdiag.models.portable.checked import Checked
 from pumpdiag.models.portable.predictors import Detector
 
 
-class _Kernel(Detector):
+class Kernel(Detector):
     def __init__(self, tree: Checked) -> None:
         self._samples = tree.array("samples", None, None)
         self._squares = np.square(self._samples).sum(axis=1)
@@ -14,7 +14,7 @@ class _Kernel(Detector):
         self._gamma = tree.number("gamma", positive=True) if is_rbf else None
         super().__init__(tree, self._samples.shape[1:], len(self._samples))
 
-    def _products(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def products(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The kernel of each row with each stored sample, and with itself."""
         squares, gram = np.square(rows, dtype=np.float64).sum(axis=1), rows @ self._samples.T
         if self._gamma is None:
@@ -23,7 +23,7 @@ class _Kernel(Detector):
         return np.exp(-self._gamma * distances), np.ones(len(rows))
 
 
-class WeightedSum(_Kernel):
+class WeightedSum(Kernel):
     """A one-class SVM."""
 
     def __init__(self, tree: Checked) -> None:
@@ -31,10 +31,10 @@ class WeightedSum(_Kernel):
         self._weights = tree.array("weights", len(self._samples))
 
     def _answer(self, rows: np.ndarray) -> np.ndarray:
-        return self._products(rows)[0] @ self._weights
+        return self.products(rows)[0] @ self._weights
 
 
-class Reconstruction(_Kernel):
+class Reconstruction(Kernel):
     """Kernel PCA's squared prediction error."""
 
     def __init__(self, tree: Checked) -> None:
@@ -44,7 +44,8 @@ class Reconstruction(_Kernel):
         tree.require(self._projection.shape[1] <= len(self._samples), "projection", "no wider than it is long")
 
     def _answer(self, rows: np.ndarray) -> np.ndarray:
-        gram, own = self._products(rows)
+        gram, own = self.products(rows)
+        # The projection's columns sum to zero, so only the training means need taking off.
         explained = np.square((gram - self._means) @ self._projection).sum(axis=1)
         return explained - (own - 2 * gram.mean(axis=1) + self._means.mean())
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pumpdiag.models.portable.checked import Checked
-from pumpdiag.models.portable.predictors import Predictor, softmax
+from pumpdiag.models.portable.predictors import Scorer, softmax
 
 
-class Linear(Predictor):
+class Linear(Scorer):
     def __init__(self, tree: Checked) -> None:
         self.classes_ = tree.labels("classes")
         self._coef = tree.array("coef", None, None)
@@ -19,13 +19,6 @@ class Linear(Predictor):
     def _answer(self, rows: np.ndarray) -> np.ndarray:
         scores = rows @ self._coef.T + self._intercept
         return np.column_stack([np.zeros(len(rows)), scores]) if self._two_sided else scores
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        scores = self._answers(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.classes_[self._answers(X).argmax(axis=1)]
 
 
 class Softmax(Linear):

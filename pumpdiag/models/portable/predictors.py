@@ -70,16 +70,26 @@ class Detector(Predictor):
         return self._answers(X)
 
 
-class Classifier(Predictor):
-    """Its `_answer` is the probability of each of `classes_`."""
-
+class _Chooser(Predictor):
     classes_: np.ndarray
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.classes_[self._answers(X).argmax(axis=1)]
+
+
+class Classifier(_Chooser):
+    """Its `_answer` is the probability of each of `classes_`."""
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self._answers(X)
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.classes_[self._answers(X).argmax(axis=1)]
+
+class Scorer(_Chooser):
+    """Its `_answer` is a score for each of `classes_`."""
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        scores = self._answers(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

@@ -1,10 +1,9 @@
 """Distances that are measured in several views of the features, each a set of columns, and then combined."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pumpdiag.models.portable.checked import Checked
-from pumpdiag.models.portable.predictors import Detector, Predictor
+from pumpdiag.models.portable.predictors import Detector, Scorer
 
 
 class _View:
@@ -53,7 +52,7 @@ class FromOneClass(Detector):
         return -0.25 * np.log(total)
 
 
-class NearestClass(Predictor):
+class NearestClass(Scorer):
     """A view's `axes` span its classes' `centres`, in units of the spread within a class."""
 
     def __init__(self, tree: Checked) -> None:
@@ -70,10 +69,3 @@ class NearestClass(Predictor):
             squares = np.square((view(centred) @ view.axes)[:, None] - centres).sum(axis=2)
             scores += view.weight * (np.exp(-squares / view.reach) if view.reach else -np.log1p(squares))
         return scores
-
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        scores = self._answers(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        return self.classes_[self._answers(X).argmax(axis=1)]
