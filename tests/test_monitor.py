@@ -141,6 +141,12 @@ def test_a_name_that_is_not_utf8_spoils_only_its_own_file(monitor):
     assert decisions(result) == ["monitor"] and "mpe.csv is not UTF-8" in result.err
 
 
+@pytest.mark.parametrize("text", ["2,999.5", "2.999,5", "2 999,5", "\uff12\uff19\uff19\uff19.5"])
+def test_a_speed_as_people_write_it(monitor, text):
+    rows = [{"path": save("a.csv", vibration("normal", 9)), "rpm": text}]
+    assert "runs at 2999.5 r/min" in monitor(listing("list.csv", rows), status=3).out
+
+
 def test_a_model_of_healthy_data_alone(monitor, tmp_path):
     save("in/1.csv", vibration("normal", 9))
     save("in/2.csv", vibration("worn", 9))
@@ -191,11 +197,16 @@ def test_a_second_run_keeps_the_experts_labels(monitor):
 def test_names_stay_text(monitor, tmp_path):
     model = train(tmp_path / "odd", ["normal", "worn", "loose"], names={"worn": "=1+1", "loose": "<b>x</b> [red]"})
     rows = [
-        {"path": save(f"{name}.csv", vibration(name, 9)), "machine": f"@{name} $a_b$"} for name in ("worn", "loose")
+        {"path": save(f"{name}.csv", vibration(name, 9)), "machine": f"@{name}\x1b[2J$a_b$"}
+        for name in ("worn", "loose")
     ]
     result = monitor(listing("list.csv", rows), model=model, status=4)
     table = result.table("decisions.csv")
-    assert table["status"].tolist() == ["'=1+1", "<b>x</b> [red]"] and table["machine"][0] == "'@worn $a_b$"
+    assert (
+        table["status"].tolist() == ["'=1+1", "<b>x</b> [red]"]
+        and table["machine"][0] == "'@worn\x1b[2J$a_b$"
+        and "\x1b" not in result.out
+    )
     assert json.loads((result.folder / "decisions.jsonl").read_text().splitlines()[0])["status"] == "=1+1"
     page = (result.folder / "report.html").read_text(encoding="utf-8")
     assert "Act on <b>x</b> [red]." in result.out and "<b>x" not in page and "Act on &lt;b&gt;x" in page

@@ -107,6 +107,7 @@ def test_a_bad_cell_is_named(cell, sample):
         ([*lines(), *lines()], "Time does not rise at sample 600"),
         (["time,x,y", "n/a,0.5,0.25", *lines()[1:]], r"'time', sample 0 \(line 2\)"),
         (["time,x,y", *lines("{t:.3f},{x} g,{y}")], r"Channel 'x', sample 0 .* is '0.12573 g'"),
+        (["time,x,y", *lines("{t:.3f} s,{x},{y}")], "Line 2 has '0.000 s'"),
         (["t;x", *lines("{t:.3f};1,{ms:03d}")], "is '1,000'"),
         (["time,x,y", *lines()[:500], "0.5,0,25,1.5"], "Line 502 has 4 cells"),
         (["Sample rate: 2000 Hz", "time (s),x,y", *lines()], "states 2000 Hz, but its times give 1000 Hz"),

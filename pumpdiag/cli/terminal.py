@@ -1,5 +1,6 @@
 """Progress and results: drawn in a terminal, and plain lines when piped."""
 
+import re
 import sys
 import time
 from datetime import timedelta
@@ -19,13 +20,18 @@ _SECONDS_TO_FIRST_LINE = 5
 _SECONDS_BETWEEN_LINES = 20
 
 
+def printable(text: str) -> str:
+    """A label or a file's name must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
 class TerminalProgress(Progress):
     def __init__(self) -> None:
         self.console = Console(stderr=True, highlight=False, markup=False, emoji=False)
         self.bar: RichProgress | None = None
 
     def say(self, message: str) -> None:
-        self.console.print(message, soft_wrap=True)
+        self.console.print(printable(message), soft_wrap=True)
 
     def start(self, title: str, steps: int, work: float, reused: int | None = None) -> None:
         self.title, self.steps, self.work = title, steps, work
@@ -67,10 +73,10 @@ def _draw(console: Console, table: Table) -> None:
     for name, dtype in zip(header, table.frame.dtypes, strict=True):
         drawn.add_column(Text(name), justify="right" if dtype.kind in "fiu" else "left", overflow="fold")
     for row in rows:
-        drawn.add_row(*map(Text, row))
+        drawn.add_row(*(Text(printable(cell)) for cell in row))
     console.print(f"\n{table.title}", style="bold", soft_wrap=True)
     console.print(drawn)
-    console.print(" ".join(table.remarks), style="dim", soft_wrap=True)
+    console.print(printable(" ".join(table.remarks)), style="dim", soft_wrap=True)
 
 
 def show(report: Report, *closing: str) -> None:
@@ -78,6 +84,5 @@ def show(report: Report, *closing: str) -> None:
     for table in report.tables:
         if table.shown:
             _draw(console, table)
-    console.print(
-        "\n".join(["", *report.findings, *[""] * bool(report.findings), *report.opening, *closing]), soft_wrap=True
-    )
+    lines = ["", *report.findings, *[""] * bool(report.findings), *report.opening, *closing]
+    console.print(printable("\n".join(lines)), soft_wrap=True)

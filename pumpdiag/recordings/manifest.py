@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -145,9 +146,11 @@ def manifest_rows(path: Path, required: Sequence[str] = ("path", "label")) -> Lo
 
 
 def _number(row: Row, column: str, where: str) -> float | None:
-    text = row.get(column, "")
+    text = unicodedata.normalize("NFKC", row.get(column, ""))
     if is_blank(text):
         return None
+    if grouped := re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d+", text):  # with both marks, it is clear
+        return float(text.replace(grouped[1], "").replace(",", ".")) or None
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+" if column == "scale" else r"[1-9]\d{0,2}([.,]\d{3})+", text):
         raise PumpdiagError(f"{where}: {column} '{text}' can be read in two ways. Leave out thousands separators.")
     try:

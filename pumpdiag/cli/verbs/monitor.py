@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from pumpdiag.cli.configs import Command
 from pumpdiag.cli.run_folder import RunFolder
 from pumpdiag.cli.running import deliver
-from pumpdiag.cli.terminal import TerminalProgress
+from pumpdiag.cli.terminal import TerminalProgress, printable
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.core.hashing import digest, file_digest
 from pumpdiag.core.online_settings import MonitorSettings
@@ -75,7 +75,7 @@ class _Run:
                 ledger.add(judged := self._confirmed(found))
                 self._show(judged)
                 for row in judged.batches:
-                    print(f"{row['timestamp']}  {row['machine']}  {row['path']}: {advice(row)}", flush=True)
+                    print(printable(f"{row['timestamp']}  {row['machine']}  {row['path']}: {advice(row)}"), flush=True)
             elif found:
                 self.history.add(found)
                 self.progress.say(f"{'Passed over' if found.is_stray else 'Not judged'}: {found.reason}")

@@ -178,6 +178,9 @@ def read_columns(stream: BinaryIO, layout: Layout, is_remark: Callable[[list[str
         if not lines_before and block:  # The first block foretells the whole, but for times that grow longer.
             check_size(0.8 * parser.count * len(layout.columns) * size / len(block), times=_LIMITS)
         lines_before += lines
+    if parser.end < 2 <= parser.count and parser.faults:
+        _, line, cell = min(parser.faults.values())
+        raise PumpdiagError(f"Line {line} has '{cell[:40]}', not a plain number. Put any unit in the header.")
     if parser.end < 2:
         raise PumpdiagError("The file has fewer than two samples. It needs one sample per line.")
     return parser.columns()
