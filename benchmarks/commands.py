@@ -19,7 +19,7 @@ _DECIDED = (0, 3, 4)  # monitor's exit statuses
 _BAD_INPUT = 2
 _TOY = (12, 1)  # recordings, and the seconds of each
 _DATASETS = (_TOY, (24, 3), (240, 3))
-_MONITORED_SECONDS = (6, 60, 600)
+_MONITORED_SECONDS = (10, 120, 1200)
 _LARGE = ((400, 5), (4000, 5))
 _NEW = 10**6  # the number of the first recording that no model was trained on
 

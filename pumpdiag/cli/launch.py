@@ -1,7 +1,8 @@
 """From a verb's arguments to its run. The numerical libraries load only once the settings are known to be sound."""
 
-import gc
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,8 @@ def _check_names(settings: RunSettings) -> None:
             raise PumpdiagError(f"{key}: there is no file or folder {path}.")
 
 
-def launch(verb: str, root: str, options: Namespace) -> int:
+def prepare(verb: str, root: str, options: Namespace) -> Callable[[], int]:
+    """The work, which gives the exit status."""
     composer = Composer(options.config_dir, options.config_name, root)
     overrides = parse_overrides(options.overrides)
     if verb == "sweep":
@@ -55,15 +57,10 @@ def launch(verb: str, root: str, options: Namespace) -> int:
         config = OmegaConf.create(composer.config(overrides.values, overrides.for_hydra))
         part = OmegaConf.select(config, options.package or "")
         print(OmegaConf.to_yaml(part).rstrip() if OmegaConf.is_config(part) else part)
-        return 0
+        return lambda: 0
     command = Command(composer, overrides, getattr(options, "quick", False))
     if verb == "paper":  # its overrides may be of keys that only an experiment brings
         _check_names(composer.settings(overrides.values | {"experiment": "paper1"}, overrides.for_hydra))
     else:
         _check_names(command.settings)
-    gc.disable()  # Imports make many objects and no garbage, so looking for some only takes time.
-    try:
-        module = import_module(f"pumpdiag.cli.verbs.{verb}")
-    finally:
-        gc.enable()
-    return module.run(command)
+    return partial(import_module(f"pumpdiag.cli.verbs.{verb}").run, command)

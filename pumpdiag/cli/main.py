@@ -87,9 +87,14 @@ def _run(verb: str, arguments: Sequence[str]) -> int:
     if options.help:
         print(_help(verb, ConfigFiles(options.config_dir, options.config_name, VERBS[verb].root)))
         return 0
-    from pumpdiag.cli.launch import launch
+    gc.disable()  # Imports make many objects and no garbage, so looking for some only takes time.
+    try:
+        from pumpdiag.cli.launch import prepare  # brings Hydra, which help does without
 
-    return launch(verb, VERBS[verb].root, options)
+        work = prepare(verb, VERBS[verb].root, options)
+    finally:
+        gc.enable()
+    return work()
 
 
 def _version() -> str:
