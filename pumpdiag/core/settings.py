@@ -54,7 +54,7 @@ class ZooSettings(Section):
     models: Names
     add: Names
     fusions: Annotated[list[Fusion], BeforeValidator(listed), Field(min_length=1)]
-    fusion_of: dict[str, Fusion] = Field(default_factory=dict)
+    fusion_of: Annotated[dict[str, Fusion], BeforeValidator(lambda value: value or {})] = Field(default_factory=dict)
     favourites: Names = Field(default_factory=list)
 
 
