@@ -218,6 +218,7 @@ def test_names_stay_text(monitor, tmp_path):
         ([], "give input="),
         (["input=nowhere"], "no file or folder"),
         (["input=."], "holds no recordings"),
+        (["input=.", "watch=true", "output_dir=."], "other than input"),
         (["input=.", "confirm.n=3"], "at most m"),
     ],
 )

@@ -88,6 +88,19 @@ def test_a_restart_repeats_and_skips_nothing(watch):
     assert len(lines.read_bytes().splitlines()) == len(ledger.read_bytes().splitlines()) == 3
 
 
+def test_outputs_that_were_changed_meanwhile_are_made_again(watch):
+    def script():
+        for name in ("1.csv", "2.csv"):
+            save(f"in/{name}", vibration("normal", 9))
+            yield from (1, 5)
+            if name == "1.csv":
+                (results() / "decisions.jsonl").unlink()
+                pd.read_csv(results() / "decisions.csv").to_csv(results() / "decisions.csv", sep=";", quoting=1)
+
+    watch(script())
+    assert judged() == pd.read_json(results() / "decisions.jsonl", lines=True)["path"].tolist() == ["1.csv", "2.csv"]
+
+
 def test_a_file_that_grows_or_is_replaced(watch):
     frame = pd.concat([vibration("normal", 9, 10), vibration("worn", 9, 10)])
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -29,6 +29,7 @@ class Arrival:
     entry: Entry
     machine: str
     moment: datetime | None
+    settled: Stamp | None = field(default=None, compare=False)  # how it was when a watch found it whole
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,7 @@ class Screen:
         return Judged(str(entry.file.absolute()), before, known_id, _reading(entry), rows, windows, velocities)
 
     def _attempt(self, arrival: Arrival) -> Judged | NotJudged:
-        entry, before = arrival.entry, stamp(arrival.entry.file)
+        entry, before = arrival.entry, arrival.settled or stamp(arrival.entry.file)
         try:
             return self._judge(arrival, before)
         except (PumpdiagError, OSError) as error:

@@ -112,7 +112,7 @@ def watch(screen: Screen, ledger: Ledger, progress: Progress) -> Iterator[Judged
             if not ledger.has(file := arrival.entry.file) and failed.get(file) != (stamp(file), arrival)
         }
         whole = settling.whole(waiting)
-        ready = [arrival for file, arrival in waiting.items() if file in whole]
+        ready = [replace(arrival, settled=whole[file]) for file, arrival in waiting.items() if file in whole]
         idle = max(settings.poll_seconds, _IDLE_PER_LISTING * (time.monotonic() - started))
         for arrival, found in zip(ready, screen.each(ready, inputs.is_folder), strict=True):
             if isinstance(found, NotJudged):

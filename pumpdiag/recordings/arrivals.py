@@ -48,10 +48,10 @@ class Settling:
         self.seconds = seconds
         self._since: dict[tuple[Path, Stamp | None], float] = {}
 
-    def whole(self, files: Iterable[Path]) -> set[Path]:
+    def whole(self, files: Iterable[Path]) -> dict[Path, Stamp | None]:
         """Those that have stayed the same over the calls of the last `seconds`, and that no program is writing."""
         now = time.monotonic()
         self._since = {key: self._since.get(key, now) for key in ((file, stamp(file)) for file in files)}
-        quiet = {file for (file, _), since in self._since.items() if now - since >= self.seconds}
+        quiet = {file: state for (file, state), since in self._since.items() if now - since >= self.seconds}
         busy = _open_for_writing() if quiet else set()
-        return {file for file in quiet if str(file.resolve()) not in busy}
+        return {file: state for file, state in quiet.items() if str(file.resolve()) not in busy}

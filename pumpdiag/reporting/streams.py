@@ -11,6 +11,7 @@ from typing import Any
 
 from pumpdiag.core.errors import PumpdiagError
 from pumpdiag.experiments.screening import Judged
+from pumpdiag.recordings.arrivals import stamp
 from pumpdiag.recordings.manifest import manifest_rows
 from pumpdiag.reporting.tables import spreadsheet_safe
 
@@ -119,6 +120,11 @@ class Streams:
             if row["decision"] == "expert":
                 own = {name: row[name] for name in _FROM_DECISIONS}
                 self._expert.add(own | judged.reading | {"path": judged.file, "content_id": judged.content_id})
+
+    @property
+    def intact(self) -> bool:
+        """No file was deleted, or saved again by another program."""
+        return all((stamp(file.path) or [0])[0] == file.size for file in self._files.values())
 
     def flush(self, last: bool = False) -> None:
         """`last` cuts off whatever an earlier run left beyond this point. After an error, call it again."""

@@ -33,8 +33,12 @@ _SECONDS_BETWEEN_REPORTS = 30
 class _Run:
     def __init__(self, screen: Screen, inputs: Inputs, folder: RunFolder) -> None:
         self.screen, self.inputs, self.folder, self.settings = screen, inputs, folder, screen.settings
-        self.progress, self.streams = TerminalProgress(), Streams(folder.path)
-        self.history, self.confirmer = History(), Confirmer(screen.settings.confirm)
+        self.progress = TerminalProgress()
+        self._begin()
+
+    def _begin(self) -> None:
+        self.streams, self.history = Streams(self.folder.path), History()
+        self.confirmer = Confirmer(self.settings.confirm)
 
     def _confirmed(self, judged: Judged) -> Judged:
         return replace(judged, batches=list(map(self.confirmer.confirmed, judged.batches)))
@@ -68,10 +72,23 @@ class _Run:
         status = deliver(self._report(), self.folder.path)
         return next((code for decision, code in EXIT_STATUS.items() if self.history.totals[decision]), status)
 
+    def _replay(self, ledger: Ledger) -> None:
+        not_judged = self.history.not_judged
+        self._begin()
+        for judged in ledger.replay():
+            self._show(judged)
+            for row in judged.batches:
+                self.confirmer.remember(row)
+        self.history.not_judged = not_judged
+        with suppress(PermissionError):
+            self.streams.flush(last=True)
+
     def _watch(self, ledger: Ledger) -> None:
         reported_at, is_stale = -float("inf"), bool(self.history.recordings)
         for found in watch(self.screen, ledger, self.progress):
             if isinstance(found, Judged):
+                if not self.streams.intact:
+                    self._replay(ledger)
                 ledger.add(judged := self._confirmed(found))
                 self._show(judged)
                 for row in judged.batches:
@@ -92,10 +109,7 @@ class _Run:
     def forever(self) -> int:
         self.folder.claim(has_results=True)
         ledger = Ledger(self.folder.path / "ledger.jsonl")
-        for judged in ledger.replay():
-            self._show(judged)
-            for row in judged.batches:
-                self.confirmer.remember(row)
+        self._replay(ledger)
         self.progress.say(
             f"Watching {self.settings.input}; {self.history.recordings} recording(s) were judged before. "
             f"Results go to {self.folder.path}. Ctrl-C stops."
@@ -110,6 +124,8 @@ class _Run:
 
 def _folder(settings: MonitorSettings, model_id: str) -> RunFolder:
     source = Path(settings.input).expanduser().resolve()
+    if settings.output_dir and Path(settings.output_dir).expanduser().resolve() == source:
+        raise PumpdiagError("The results would be read as recordings. Choose an output_dir other than input.")
     if not settings.watch:
         own = settings.model_dump(include={"machine", "confirm", "dataset", "severity"})
         return RunFolder("monitor", settings.output_dir, digest(model_id, str(source), own))
