@@ -82,7 +82,7 @@ def test_a_restart_repeats_and_skips_nothing(watch):
     Path("in/1.csv").touch()
     save("in/2.csv", vibration("worn", 8))
     os.utime(shutil.copy("in/2.csv", "in/0.csv"), (10**9, 10**9))  # older than all that was seen
-    watch(iter([5, 5]), "confirm={n:2,m:2}")
+    watch(iter([5, 5]), "confirm={n:2,m:2}", "input=outputs/../in")
     assert judged("decision") == [["1.csv", "monitor"], ["0.csv", "act"], ["2.csv", "act"]]
     assert lines.read_bytes().startswith(before[0]) and lines.stat().st_ino == before[1]
     assert len(lines.read_bytes().splitlines()) == len(ledger.read_bytes().splitlines()) == 3

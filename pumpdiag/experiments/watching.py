@@ -89,6 +89,9 @@ def watch(screen: Screen, ledger: Ledger, progress: Progress) -> Iterator[Judged
     """Never ends. None means that nothing more is ready for now. The caller adds what is judged to the ledger."""
     settings, settling, said = screen.settings, Settling(screen.settings.settle_seconds), set()
     failed: dict[Path, tuple[Stamp | None, Arrival]] = {}  # tried again when the file or its row changes
+    # The ledger must know a file again, however a restart spells the way to it.
+    given = Path(settings.input).expanduser()
+    source = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
 
     def say_once(message: str) -> None:
         if message not in said:
@@ -98,7 +101,7 @@ def watch(screen: Screen, ledger: Ledger, progress: Progress) -> Iterator[Judged
     while True:
         started = time.monotonic()
         try:
-            inputs = list_inputs(Path(settings.input), settings.dataset)
+            inputs = list_inputs(source, settings.dataset)
             arrivals = in_order(inputs, settings)
         except PumpdiagError as error:  # a share may be away for a while, or the manifest half written
             say_once(f"Waiting: {error}")
