@@ -63,10 +63,10 @@ def in_order(inputs: Inputs, settings: MonitorSettings) -> list[Arrival]:
     """By time where it is known, and else as the manifest lists them, or by name."""
     entries = inputs.entries if inputs.has_manifest else sorted(inputs.entries, key=lambda e: _natural(e.row["path"]))
     moments = parse_timestamps([entry.row.get("timestamp", "") for entry in entries])
-    arrivals = []
+    arrivals, own_name = [], inputs.folder.resolve().name
     for entry, moment in zip(entries, moments, strict=True):
         folders = [] if inputs.has_manifest else entry.row["path"].split("/")[:-1]
-        named = next((name for name in folders if not _A_DATE.fullmatch(name)), inputs.folder.resolve().name)
+        named = next((name for name in folders if not _A_DATE.fullmatch(name)), own_name)
         moment = moment or moment_in_name(entry.file.name)
         if settings.watch and not moment and (written := stamp(entry.file)):
             moment = datetime.fromtimestamp(written[1] // 10**9)

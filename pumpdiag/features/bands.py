@@ -5,9 +5,8 @@ from pydantic import PositiveInt
 from scipy import fft
 
 from pumpdiag.core.errors import PumpdiagError
+from pumpdiag.dsp.spectra import TINY, power
 from pumpdiag.features.base import ChannelFeatures
-
-_FLOOR = 1e-30  # keeps silence finite
 
 
 class BandPowers(ChannelFeatures):
@@ -28,6 +27,6 @@ class BandPowers(ChannelFeatures):
             )
         taper = np.hanning(samples + 1)[:-1]
         spectrum = fft.rfft((rows - rows.mean(axis=1, keepdims=True)) * taper)[:, 1:]
-        power = (spectrum.real**2 + spectrum.imag**2) * (2 / samples / (taper**2).sum())
-        edges = np.arange(self.bands) * power.shape[1] // self.bands
-        return np.log10(np.add.reduceat(power, edges, axis=1) + _FLOOR)
+        lines = power(spectrum) * (2 / samples / (taper**2).sum())
+        edges = np.arange(self.bands) * lines.shape[1] // self.bands
+        return np.log10(np.add.reduceat(lines, edges, axis=1) + TINY)

@@ -94,8 +94,7 @@ class Monitor:
             return rpm, f"There is no signal on {' and '.join(dead)}. Check the sensor and its cable."
         return rpm, self.guards.speed_doubt(recording.rpm) if self.guards else None
 
-    def _batch(self, recording: Recording, start: int, stop: int) -> Batch:
-        rpm, doubt = self._conditions(recording)
+    def _batch(self, recording: Recording, start: int, stop: int, rpm: float | None, doubt: str | None) -> Batch:
         part, rate = stretch(recording, start, stop), self.layout.sample_rate_hz
         described = {one.key: one.describe(window_chunks(part, self.window), rate, rpm) for one in self.recipes}
 
@@ -128,5 +127,6 @@ class Monitor:
             )
         starts = np.arange(recording.length // self.window) * self.window
         numbers = batch_numbers(starts, self.layout.sample_rate_hz, self.batch_seconds)
+        rpm, doubt = self._conditions(recording)
         for own in np.split(starts, np.flatnonzero(np.diff(numbers)) + 1):
-            yield self._batch(recording, int(own[0]), int(own[-1]) + self.window)
+            yield self._batch(recording, int(own[0]), int(own[-1]) + self.window, rpm, doubt)

@@ -150,7 +150,7 @@ def _number(row: Row, column: str, where: str) -> float | None:
     if is_blank(text):
         return None
     if grouped := re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d+", text):  # with both marks, it is clear
-        return float(text.replace(grouped[1], "").replace(",", ".")) or None
+        text = text.replace(grouped[1], "")
     if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+" if column == "scale" else r"[1-9]\d{0,2}([.,]\d{3})+", text):
         raise PumpdiagError(f"{where}: {column} '{text}' can be read in two ways. Leave out thousands separators.")
     try:

@@ -63,7 +63,7 @@ class _ExpertLists:
     """The expert types labels into these, so they are only ever added to."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.pending, self.path = folder, list[dict[str, Any]](), None
+        self.folder, self.pending = folder, list[dict[str, Any]]()
         self._listed = set()
         for path in folder.glob("expert*.csv"):
             with suppress(PumpdiagError):
